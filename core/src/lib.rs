@@ -1,0 +1,2 @@
+//! Zero-copy, checked DLPack tensor exchange.
+#![no_std]

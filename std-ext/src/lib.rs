@@ -1,0 +1,1 @@
+//! Arc-backed DLPack tensors.

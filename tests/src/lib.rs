@@ -1,0 +1,4 @@
+//! What the tests and suites share.
+
+pub mod report;
+pub mod tools;
