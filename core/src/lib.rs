@@ -1,2 +1,106 @@
-//! Zero-copy, checked DLPack tensor exchange.
+//! Hands tensors across a boundary without copying them and without trusting the other side.
+//!
+//! This crate speaks DLPack 1.4 and the legacy ABI. It is `no_std`, never panics, and needs no
+//! allocator once its default feature is off.
+//!
+//! ```
+//! use dlport::{Imported, Slot};
+//!
+//! // Firmware would take both from a `static`.
+//! let samples: &'static mut [i8] = Box::leak(Box::new([1, 2, 3, 4, 5, 6]));
+//! let mut exporter = Box::leak(Box::new(Slot::<_>::new())).claim();
+//! let pointer = exporter.export_buffer(samples, &[2, 3])?.into_raw();
+//!
+//! // SAFETY: the pointer is a live export, and nothing else will delete it.
+//! let tensor = unsafe { Imported::from_raw(pointer) }?;
+//! assert_eq!(tensor.view::<i8>()?.get(&[1, 0])?, &4);
+//!
+//! drop(tensor);
+//! assert!(exporter.reclaim().is_some());
+//! # Ok::<(), dlport::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Take a tensor that someone hands over | [`Imported`] |
+//! | Read a `DLTensor*` argument | [`RawView::from_dl_tensor`](capped::View::from_dl_tensor), [`Expect`] |
+//! | Hand a tensor over | [`Versioned`], [`Legacy`], or [`Slot`] without an allocator |
+//! | Hand over a type of your own | [`Export`] |
+//! | Index, slice, permute or copy | [`View`], [`ViewMut`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `alloc` (default) | Export on the heap; `Vec`, `Box` and `Arc` as buffers |
+//! | `std` | Run-time choice of vector kernels |
+//! | `defmt` | `defmt::Format` for values and errors |
+//! | `half`, `num-complex` | Those crates' types as [`Element`]s |
+
 #![no_std]
+#![deny(
+    clippy::arithmetic_side_effects,
+    clippy::expect_used,
+    clippy::float_arithmetic,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::unwrap_used
+)]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+pub mod abi;
+mod copy;
+mod device;
+mod dtype;
+mod error;
+mod flags;
+mod layout;
+mod managed;
+mod name;
+mod view;
+
+pub use device::{Device, DeviceType};
+pub use dtype::{DType, DTypeCode, Element};
+pub use error::{Error, ErrorKind, Refused};
+pub use flags::Flags;
+pub use managed::{Abi, Buffer, Export, IgnoreReadOnly, Managed, Offer, Owner};
+pub use name::Excerpt;
+pub use view::{Expect, Raw};
+
+/// The types that hold a shape, with their rank cap `N` spelled out.
+///
+/// The crate root has an alias for each at [`DEFAULT_RANK_CAP`]. Name these only for another cap,
+/// as in `capped::Imported::<16>::from_raw(pointer)`.
+pub mod capped {
+    pub use crate::layout::Layout;
+    pub use crate::managed::{Exporter, Imported, Slot};
+    pub use crate::view::{Iter, IterMut, View, ViewMut};
+}
+
+/// The most axes that the aliases in the crate root hold.
+pub const DEFAULT_RANK_CAP: usize = 8;
+
+/// A checked dtype, shape and strides.
+pub type Layout = capped::Layout<DEFAULT_RANK_CAP>;
+/// Shared access to elements of type `T`.
+pub type View<'a, T> = capped::View<'a, T, DEFAULT_RANK_CAP>;
+/// Exclusive access to elements of type `T`.
+pub type ViewMut<'a, T> = capped::ViewMut<'a, T, DEFAULT_RANK_CAP>;
+/// Shared access to a tensor of any dtype, alignment and device.
+pub type RawView<'a> = View<'a, Raw>;
+/// Exclusive access to a tensor of any dtype, alignment and device.
+pub type RawViewMut<'a> = ViewMut<'a, Raw>;
+/// A validated tensor that someone handed over.
+pub type Imported = capped::Imported<DEFAULT_RANK_CAP>;
+/// Static room for one export of an owner `O`.
+pub type Slot<O, A = abi::DLManagedTensorVersioned> = capped::Slot<O, A, DEFAULT_RANK_CAP>;
+/// The one handle to a [`Slot`].
+pub type Exporter<O, A = abi::DLManagedTensorVersioned> = capped::Exporter<O, A, DEFAULT_RANK_CAP>;
+/// Owns a `DLManagedTensorVersioned`.
+pub type Versioned = Managed<abi::DLManagedTensorVersioned>;
+/// Owns a `DLManagedTensor`, which has neither version nor flags.
+pub type Legacy = Managed<abi::DLManagedTensor>;

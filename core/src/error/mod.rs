@@ -1,0 +1,128 @@
+//! How a call fails.
+
+mod kind;
+
+use core::fmt;
+
+pub use kind::ErrorKind;
+
+/// Why a call failed: a cause, the offending value, and a stable number.
+///
+/// ```
+/// use dlport::{DType, ErrorKind, Layout};
+///
+/// let layout = Layout::row_major(DType::F32, &[2, 3])?;
+/// let error = layout.select(1, 7).unwrap_err();
+/// assert!(matches!(error.kind(), ErrorKind::IndexOutOfBounds { axis: 1, .. }));
+/// assert_eq!((error.code(), error.value()), (31, 7));
+/// assert_eq!(error.to_string(), "index 7 is out of bounds on axis 1, of extent 3");
+/// # Ok::<(), dlport::Error>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Error(ErrorKind);
+
+impl Error {
+    pub(crate) const fn new(kind: ErrorKind) -> Self {
+        Self(kind)
+    }
+
+    /// The cause, with its values.
+    pub const fn kind(&self) -> ErrorKind {
+        self.0
+    }
+
+    /// The cause's number, for C and the wire. It is above 0 and never changes.
+    pub fn code(&self) -> i32 {
+        // SAFETY: a `repr(u16)` enum is a union of `repr(C)` structs that each begin with the
+        // discriminant as a `u16`.
+        i32::from(unsafe { (&raw const self.0).cast::<u16>().read() })
+    }
+
+    /// The offending value as one number, or 0 if the cause has none.
+    ///
+    /// A dtype is `code | bits << 8 | lanes << 16`, and a device is its type's code.
+    pub fn value(&self) -> i64 {
+        self.0.value()
+    }
+}
+
+impl From<ErrorKind> for Error {
+    #[inline]
+    fn from(kind: ErrorKind) -> Self {
+        Self(kind)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0, f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.0, f)
+    }
+}
+
+impl core::error::Error for Error {}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Error {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "{}", self.0);
+    }
+}
+
+/// An error, with the value that the call would have consumed. `?` keeps the error alone.
+pub struct Refused<T> {
+    error: Error,
+    value: T,
+}
+
+impl<T> Refused<T> {
+    /// Pairs an error with the value to hand back.
+    pub fn new(error: impl Into<Error>, value: T) -> Self {
+        Self {
+            error: error.into(),
+            value,
+        }
+    }
+
+    /// Why the call failed.
+    pub const fn error(&self) -> Error {
+        self.error
+    }
+
+    /// The value, as it was given.
+    pub fn into_inner(self) -> T {
+        self.value
+    }
+}
+
+impl<T> From<Refused<T>> for Error {
+    fn from(refused: Refused<T>) -> Self {
+        refused.error
+    }
+}
+
+impl<T> fmt::Display for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.error, f)
+    }
+}
+
+impl<T> fmt::Debug for Refused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Refused").field(&self.error).finish()
+    }
+}
+
+impl<T> core::error::Error for Refused<T> {}
+
+#[cfg(feature = "defmt")]
+impl<T> defmt::Format for Refused<T> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Refused({})", self.error);
+    }
+}

@@ -1,0 +1,344 @@
+//! Which bytes a tensor addresses: shape, strides, span, contiguity and overlap.
+
+#![forbid(unsafe_code)]
+
+mod ops;
+mod reshape;
+mod validate;
+
+use core::{fmt, ops::Range};
+
+use heapless::Vec;
+
+use validate::Summary;
+pub(crate) use validate::{Draft, check_rank};
+
+use crate::{DType, Error, ErrorKind};
+
+/// A checked dtype, shape and strides of at most `N` axes, and where element 0 lies.
+///
+/// Offsets and the span count bytes from a base pointer that the layout does not hold.
+///
+/// ```
+/// use dlport::{DType, Layout};
+///
+/// let image = Layout::row_major(DType::U8, &[480, 640, 3])?;
+/// let planes = image.permute(&[2, 0, 1])?.flip(1)?;
+/// assert_eq!(planes.shape(), [3, 480, 640]);
+/// assert_eq!(planes.strides(), [1, -1920, 3]);
+/// assert_eq!(planes.byte_span(), 0..921_600);
+/// # Ok::<(), dlport::Error>(())
+/// ```
+//
+// Invariants, established by `Draft::validate`, which every constructor and operation ends in:
+// 1. There are as many strides as extents, and each extent fits `i64`.
+// 2. The element count fits `isize`.
+// 3. Unless it is 0, the span's ends and length fit `isize` (in bits too, if packed), and the span
+//    is the smallest range that holds every element. So does any distance between two elements,
+//    which is why offsets of valid indices may use wrapping arithmetic.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Layout<const N: usize> {
+    summary: Summary,
+    shape: Vec<usize, N>,
+    strides: Vec<i64, N>,
+}
+
+impl<const N: usize> Layout<N> {
+    /// A layout with the given strides, in elements, and element 0 at offset 0.
+    ///
+    /// The stride of an axis of extent 1, and every stride of an empty tensor, may be anything.
+    ///
+    /// # Errors
+    /// If the lengths differ or pass the rank cap, or a count, size or distance overflows `isize`.
+    pub fn new(dtype: DType, shape: &[usize], strides: &[i64]) -> Result<Self, Error> {
+        Self::build(dtype, 0, |draft| draft.set_axes(shape, strides))
+    }
+
+    /// A dense layout whose last axis varies fastest, as in C.
+    ///
+    /// # Errors
+    /// If the rank passes the cap, or the count or size overflows `isize`.
+    pub fn row_major(dtype: DType, shape: &[usize]) -> Result<Self, Error> {
+        Self::build(dtype, 0, |draft| draft.set_row_major(shape))
+    }
+
+    /// A dense layout whose first axis varies fastest, as in Fortran.
+    ///
+    /// # Errors
+    /// As for [`row_major`](Self::row_major).
+    pub fn column_major(dtype: DType, shape: &[usize]) -> Result<Self, Error> {
+        Self::build(dtype, 0, |draft| draft.set_column_major(shape))
+    }
+
+    /// This layout with element 0 at another offset.
+    ///
+    /// # Errors
+    /// If an end of the span overflows `isize`.
+    pub fn with_byte_offset(&self, byte_offset: isize) -> Result<Self, Error> {
+        Self::build(self.dtype(), byte_offset, |draft| {
+            draft.set_axes(&self.shape, &self.strides)
+        })
+    }
+
+    /// This layout under another rank cap.
+    ///
+    /// # Errors
+    /// If the rank passes the new cap.
+    #[inline]
+    pub fn with_rank_cap<const M: usize>(&self) -> Result<Layout<M>, Error> {
+        let mut layout = Layout::blank();
+        layout.draft().set_axes(&self.shape, &self.strides)?;
+        layout.summary = self.summary;
+        Ok(layout)
+    }
+
+    /// One byte at offset 0: a valid layout for a draft to overwrite.
+    #[inline]
+    pub(crate) const fn blank() -> Self {
+        Self {
+            summary: Summary::ONE_BYTE,
+            shape: Vec::new(),
+            strides: Vec::new(),
+        }
+    }
+
+    /// Suspends the invariants. Unless the draft validates, the caller must drop the layout.
+    #[inline]
+    pub(crate) fn draft(&mut self) -> Draft<'_> {
+        Draft::new(
+            &mut self.summary,
+            self.shape.as_mut_view(),
+            self.strides.as_mut_view(),
+        )
+    }
+
+    #[inline]
+    fn build(
+        dtype: DType,
+        byte_offset: isize,
+        fill: impl FnOnce(&mut Draft<'_>) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let mut layout = Self::blank();
+        let mut draft = layout.draft();
+        fill(&mut draft)?;
+        draft.validate(dtype, byte_offset)?;
+        Ok(layout)
+    }
+
+    /// The type of an element.
+    pub const fn dtype(&self) -> DType {
+        self.summary.dtype
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The distance between neighbours on each axis, in elements.
+    pub fn strides(&self) -> &[i64] {
+        &self.strides
+    }
+
+    /// The offset of element 0.
+    pub const fn byte_offset(&self) -> isize {
+        self.summary.byte_offset
+    }
+
+    /// The number of elements.
+    pub const fn len(&self) -> usize {
+        self.summary.len
+    }
+
+    /// Whether an extent is 0.
+    pub const fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The offsets from the lowest addressed byte to just past the highest, or `0..0` if empty.
+    pub const fn byte_span(&self) -> Range<isize> {
+        self.summary.span_start..self.summary.span_end
+    }
+
+    pub(crate) const fn span_len(&self) -> usize {
+        self.summary.span_end.abs_diff(self.summary.span_start)
+    }
+
+    /// Whether the layout is dense and row-major, ignoring axes of extent 1. An empty one is.
+    pub const fn is_contiguous(&self) -> bool {
+        self.summary.contiguous
+    }
+
+    /// Whether two indices may name the same memory.
+    ///
+    /// `false` is certain. `true` is also the answer for axes that interleave without colliding,
+    /// such as shape `[3, 2]` with strides `[2, 3]`.
+    pub fn may_overlap(&self) -> bool {
+        self.check_disjoint().is_err()
+    }
+
+    /// How many elements lie between element 0 and the one at `index`.
+    ///
+    /// # Errors
+    /// If `index` has the wrong length or is out of bounds.
+    #[inline]
+    pub fn offset_of(&self, index: &[usize]) -> Result<isize, Error> {
+        self.check_rank_is(index.len())?;
+        let mut offset = 0isize;
+        for (axis, (&index, (extent, stride))) in index.iter().zip(self.axes()).enumerate() {
+            if index >= extent {
+                return Err(ErrorKind::IndexOutOfBounds {
+                    axis,
+                    index,
+                    extent,
+                }
+                .into());
+            }
+            offset = offset.wrapping_add(distance(index, stride));
+        }
+        Ok(offset)
+    }
+
+    /// Checks that every element lies in a buffer of `len` bytes that starts at offset 0.
+    ///
+    /// # Errors
+    /// If the span starts below 0 or ends past `len`.
+    pub fn check_fits(&self, len: usize) -> Result<(), Error> {
+        let Range { start, end } = self.byte_span();
+        if start < 0 || end as usize > len {
+            return Err(ErrorKind::OutOfBuffer { start, end, len }.into());
+        }
+        Ok(())
+    }
+
+    /// The extent and stride of each axis.
+    #[inline]
+    pub(crate) fn axes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (usize, i64)> + ExactSizeIterator + Clone {
+        self.shape.iter().copied().zip(self.strides.iter().copied())
+    }
+
+    /// Number, extent and stride of each axis that matters, by rising magnitude of stride.
+    // Selects the next one afresh each time, which needs no scratch space.
+    pub(crate) fn axes_by_stride(&self) -> impl Iterator<Item = (usize, usize, i64)> {
+        let key =
+            |&(axis, _, stride): &(usize, usize, i64)| ((stride as isize).unsigned_abs(), axis);
+        let mut last = None;
+        core::iter::from_fn(move || {
+            let next = (self.axes().enumerate())
+                .map(|(axis, (extent, stride))| (axis, extent, stride))
+                .filter(|axis| axis.1 > 1 && !self.is_empty() && Some(key(axis)) > last)
+                .min_by_key(key)?;
+            last = Some(key(&next));
+            Some(next)
+        })
+    }
+
+    /// Checks that each axis steps over all that the finer ones cover.
+    pub(crate) fn check_disjoint(&self) -> Result<(), Error> {
+        if self.is_contiguous() {
+            return Ok(());
+        }
+        let mut covered = 0usize;
+        for (axis, extent, stride) in self.axes_by_stride() {
+            if (stride as isize).unsigned_abs() <= covered {
+                return Err(ErrorKind::Overlap { axis, stride }.into());
+            }
+            covered = covered.wrapping_add(distance(extent.wrapping_sub(1), stride).unsigned_abs());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_contiguous(&self) -> Result<(), Error> {
+        if self.is_contiguous() {
+            Ok(())
+        } else {
+            Err(self.first_gap())
+        }
+    }
+
+    #[cold]
+    fn first_gap(&self) -> Error {
+        let mut dense = 1usize;
+        let gap = self.axes().enumerate().rfind(|&(_, (extent, stride))| {
+            let out_of_place = extent > 1 && stride != dense as i64;
+            dense = dense.wrapping_mul(extent);
+            out_of_place
+        });
+        let (axis, (_, stride)) = gap.unwrap_or_default();
+        ErrorKind::NotContiguous { axis, stride }.into()
+    }
+
+    #[inline]
+    pub(crate) fn check_dtype(&self, expected: DType) -> Result<(), Error> {
+        match self.dtype() {
+            found if found == expected => Ok(()),
+            found => Err(ErrorKind::DTypeMismatch { expected, found }.into()),
+        }
+    }
+
+    /// Checks the length of a list that has an entry for each axis.
+    #[inline]
+    fn check_rank_is(&self, found: usize) -> Result<(), Error> {
+        check_rank(self.rank(), found)
+    }
+
+    /// Checks the rank, and each extent that is given.
+    pub(crate) fn check_shape(
+        &self,
+        expected: impl ExactSizeIterator<Item = Option<usize>>,
+    ) -> Result<(), Error> {
+        check_rank(expected.len(), self.rank())?;
+        for (axis, (expected, &found)) in expected.zip(&self.shape).enumerate() {
+            if let Some(expected) = expected
+                && expected != found
+            {
+                return Err(ErrorKind::ExtentMismatch {
+                    axis,
+                    expected,
+                    found,
+                }
+                .into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The elements that `steps` along an axis cover. Exact for valid indices, by invariant 3.
+#[inline]
+pub(crate) const fn distance(steps: usize, stride: i64) -> isize {
+    (steps as isize).wrapping_mul(stride as isize)
+}
+
+impl<const N: usize> fmt::Debug for Layout<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Layout")
+            .field("dtype", &self.dtype())
+            .field("shape", &self.shape())
+            .field("strides", &self.strides())
+            .field("byte_offset", &self.byte_offset())
+            .finish()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<const N: usize> defmt::Format for Layout<N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(
+            f,
+            "Layout {{ dtype: {}, shape: {}, strides: {}, byte_offset: {} }}",
+            self.dtype(),
+            self.shape(),
+            self.strides(),
+            self.byte_offset(),
+        );
+    }
+}

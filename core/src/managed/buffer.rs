@@ -1,0 +1,52 @@
+//! The standard containers, which need only a shape to be exported.
+
+#[cfg(feature = "alloc")]
+use alloc::{boxed::Box, vec::Vec};
+
+use super::{IgnoreReadOnly, Offer};
+use crate::view::{View, ViewMut};
+use crate::{Element, Error};
+
+/// A container of [`Element`]s that can be exported row-major, given a shape.
+///
+/// `Vec`, `Box` and `&'static mut` go out writable. `&'static` and `Arc` go out read-only. For any
+/// other type or layout, implement [`Export`](crate::Export).
+pub trait Buffer: Shaped + Send + 'static {}
+
+impl<B: Shaped + Send + 'static> Buffer for B {}
+
+/// Seals [`Buffer`].
+#[allow(unreachable_pub, clippy::missing_errors_doc)]
+pub trait Shaped {
+    fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error>;
+}
+
+macro_rules! buffer {
+    ([$($generics:tt)*] $buffer:ty => $view:ident $($mut:ident)?) => {
+        impl<T: Element, $($generics)*> Shaped for $buffer {
+            #[inline]
+            fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {
+                Ok($view::<T, N>::from_slice(&$($mut)? **self, shape)?.into())
+            }
+        }
+    };
+}
+
+buffer!([] &'static [T] => View);
+buffer!([const LEN: usize] &'static [T; LEN] => View);
+buffer!([] &'static mut [T] => ViewMut mut);
+buffer!([const LEN: usize] &'static mut [T; LEN] => ViewMut mut);
+#[cfg(feature = "alloc")]
+buffer!([] Vec<T> => ViewMut mut);
+#[cfg(feature = "alloc")]
+buffer!([] Box<[T]> => ViewMut mut);
+#[cfg(feature = "alloc")]
+buffer!([const LEN: usize] Box<[T; LEN]> => ViewMut mut);
+#[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
+buffer!([] alloc::sync::Arc<[T]> => View);
+
+impl<B: Shaped> Shaped for IgnoreReadOnly<B> {
+    fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {
+        self.0.offer_as(shape).map(Offer::ignoring_read_only)
+    }
+}

@@ -1,0 +1,234 @@
+//! A validated tensor that someone handed over.
+
+use core::{ffi::c_void, fmt};
+
+use super::{Abi, Export, Managed, Offer, Owner};
+use crate::abi::DLPackVersion;
+use crate::layout::Layout;
+use crate::view::{Place, View, ViewMut};
+use crate::{Device, Element, Error, ErrorKind, Flags, Raw, Refused};
+
+/// A validated tensor of at most `N` axes, with its own copy of the description.
+///
+/// Dropping it calls the producer's deleter.
+///
+/// ```
+/// use dlport::{Error, Imported, abi::DLManagedTensorVersioned};
+///
+/// unsafe fn total(pointer: *mut DLManagedTensorVersioned) -> Result<f32, Error> {
+///     // SAFETY: the caller hands over a live tensor.
+///     let tensor = unsafe { Imported::from_raw(pointer) }?;
+///     Ok(tensor.view::<f32>()?.iter().sum())
+/// }
+///
+/// let pointer = dlport::Versioned::export_buffer(vec![1.0f32, 2.0], &[2])?.into_raw();
+/// assert_eq!(unsafe { total(pointer) }?, 3.0);
+/// # Ok::<(), Error>(())
+/// ```
+//
+// Invariants:
+// 1. `place` is the validated description of `owner`'s tensor, so the terms of `Managed::from_raw`
+//    hold for its elements.
+// 2. If `exclusive`, nobody else uses them.
+pub struct Imported<const N: usize> {
+    place: Place<N>,
+    flags: Flags,
+    exclusive: bool,
+    owner: Owner,
+}
+
+// SAFETY: the owner is `Send`, and the promises about the elements name no thread.
+unsafe impl<const N: usize> Send for Imported<N> {}
+// SAFETY: a shared reference grants only reads.
+unsafe impl<const N: usize> Sync for Imported<N> {}
+
+impl<A: Abi, const N: usize> TryFrom<Managed<A>> for Imported<N> {
+    type Error = Refused<Managed<A>>;
+
+    /// Validates a tensor. A refusal hands it back, to drop or to forward.
+    #[inline]
+    fn try_from(managed: Managed<A>) -> Result<Self, Self::Error> {
+        let mut place = Place::blank();
+        match read(&managed, &mut place) {
+            Ok(flags) => Ok(Self::assemble(managed, place, flags)),
+            Err(error) => Err(Refused::new(error, managed)),
+        }
+    }
+}
+
+/// Validates into a blank place, which after an error is only dropped.
+#[inline]
+fn read<A: Abi, const N: usize>(
+    managed: &Managed<A>,
+    place: &mut Place<N>,
+) -> Result<Flags, Error> {
+    let (tensor, flags) = managed.open()?;
+    // SAFETY: `Managed` promises a live struct and arrays of `ndim` numbers.
+    unsafe { place.read(tensor, flags.contains(Flags::IS_SUBBYTE_TYPE_PADDED)) }?;
+    Ok(flags)
+}
+
+impl<const N: usize> Imported<N> {
+    /// Takes over a managed tensor of either ABI, and validates it in time linear in its rank.
+    ///
+    /// # Errors
+    /// If the pointer is NULL, or the version or description is not valid. The deleter has then
+    /// been called.
+    ///
+    /// # Safety
+    /// As for [`Managed::from_raw`].
+    #[inline]
+    pub unsafe fn from_raw<A: Abi>(tensor: *mut A) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        let managed = unsafe { Managed::from_raw(tensor) }?;
+        let mut place = Place::blank();
+        let flags = read(&managed, &mut place)?;
+        Ok(Self::assemble(managed, place, flags))
+    }
+
+    #[inline]
+    fn assemble<A: Abi>(managed: Managed<A>, place: Place<N>, flags: Flags) -> Self {
+        Self {
+            place,
+            flags,
+            exclusive: flags.contains(Flags::IS_COPIED),
+            owner: A::erase(managed),
+        }
+    }
+
+    /// The dtype, shape and strides.
+    pub const fn layout(&self) -> &Layout<N> {
+        &self.place.layout
+    }
+
+    /// Where the memory is.
+    pub const fn device(&self) -> Device {
+        self.place.device
+    }
+
+    /// The producer's flags. The legacy ABI has none.
+    pub const fn flags(&self) -> Flags {
+        self.flags
+    }
+
+    /// The producer's version, which the legacy ABI does not give.
+    pub fn version(&self) -> Option<DLPackVersion> {
+        self.owner.version()
+    }
+
+    /// Whether the memory is known to be ours alone: it is a copy, or the caller has vouched for it.
+    pub const fn is_exclusive(&self) -> bool {
+        self.exclusive
+    }
+
+    /// Vouches that the memory is ours alone, which allows mutable views unless it is read-only.
+    ///
+    /// # Safety
+    /// From now until the deleter is called, nobody else may use the elements. Unless the tensor is
+    /// marked read-only, they must be writable: the legacy ABI cannot mark one that is not.
+    pub const unsafe fn assume_exclusive(&mut self) {
+        self.exclusive = true;
+    }
+
+    /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view`](Self::view), or if the tensor is not contiguous.
+    #[inline]
+    pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
+        // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed,
+        // the check makes them valid `T`s, and the slice is exactly those elements.
+        unsafe {
+            self.place.check_typed::<T>()?;
+            Ok(&*self.place.dense(self.layout().len())?)
+        }
+    }
+
+    /// Views the elements as `T`s.
+    ///
+    /// # Errors
+    /// As for [`View::typed`].
+    #[inline]
+    pub fn view<T: Element>(&self) -> Result<View<'_, T, N>, Error> {
+        // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed,
+        // and the check makes them valid `T`s.
+        unsafe {
+            self.place.check_typed::<T>()?;
+            Ok(View::from_place(self.place.clone()))
+        }
+    }
+
+    /// Views the tensor, whatever its dtype, alignment and device.
+    #[inline]
+    pub fn raw_view(&self) -> View<'_, Raw, N> {
+        // SAFETY: by invariant 1 the elements are live and unchanging while `self` is borrowed.
+        unsafe { View::from_place(self.place.clone()) }
+    }
+
+    /// Views the elements as mutable `T`s.
+    ///
+    /// # Errors
+    /// As for [`raw_view_mut`](Self::raw_view_mut) and [`View::typed`].
+    #[inline]
+    pub fn view_mut<T: Element>(&mut self) -> Result<ViewMut<'_, T, N>, Error> {
+        self.raw_view_mut()?.typed()
+    }
+
+    /// Views the tensor mutably, whatever its dtype, alignment and device.
+    ///
+    /// # Errors
+    /// If the tensor is read-only or not [exclusive](Self::is_exclusive), or its elements may
+    /// overlap, or are packed and not contiguous.
+    #[inline]
+    pub fn raw_view_mut(&mut self) -> Result<ViewMut<'_, Raw, N>, Error> {
+        self.check_mutable()?;
+        // SAFETY: the flags are true, so the elements are writable. By invariant 2 they are ours
+        // alone, and `self` is borrowed exclusively. A producer must check what comes back.
+        unsafe { ViewMut::from_place(self.place.clone()) }
+    }
+
+    #[inline]
+    fn check_mutable(&self) -> Result<(), Error> {
+        if self.flags.contains(Flags::READ_ONLY) {
+            return Err(ErrorKind::ReadOnly.into());
+        }
+        if self.exclusive {
+            Ok(())
+        } else {
+            Err(ErrorKind::NotExclusive.into())
+        }
+    }
+
+    /// Splits into the layout, the pointer that its offsets count from, and the owner that keeps
+    /// the memory alive, to back a tensor type of your own.
+    #[inline]
+    pub fn into_parts(self) -> (Layout<N>, *mut c_void, Owner) {
+        (self.place.layout, self.place.data.cast(), self.owner)
+    }
+}
+
+/// Exports it again, as checked: writable if a mutable view would be granted, else read-only.
+impl<const N: usize> Export<N> for Imported<N> {
+    fn offer(&mut self) -> Result<Offer<'_, N>, Error> {
+        match self
+            .check_mutable()
+            .and_then(|()| self.place.check_writable())
+        {
+            Ok(()) => Ok(self.raw_view_mut()?.into()),
+            Err(_) => Ok(self.raw_view().into()),
+        }
+    }
+}
+
+impl<const N: usize> fmt::Debug for Imported<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.debug("Imported", f)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<const N: usize> defmt::Format for Imported<N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Imported {}", self.place);
+    }
+}

@@ -1,0 +1,214 @@
+//! Export with no allocator, from static storage.
+
+use core::sync::atomic::{AtomicBool, Ordering};
+use core::{fmt, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
+
+use super::{Abi, Buffer, Export, Managed, Offer};
+use crate::view::Bools;
+use crate::{Error, ErrorKind, Refused};
+
+/// Static room for one export at a time: the struct of ABI `A`, `N` axes, and an owner `O`.
+///
+/// Get a `&'static mut` to it from `static_cell`, `cortex_m::singleton!` or the like, and
+/// [`claim`](Self::claim) it. Its deleter is one atomic store, so it may run in an interrupt.
+///
+/// ```
+/// use dlport::Slot;
+///
+/// let slot: &'static mut Slot<&'static mut [i8]> = Box::leak(Box::new(Slot::new()));
+/// let mut exporter = slot.claim();
+///
+/// let tensor = exporter.export_buffer(Box::leak(Box::new([0; 6])), &[2, 3])?;
+/// assert!(exporter.reclaim().is_none());
+/// drop(tensor);
+/// assert_eq!(exporter.reclaim().map(|buffer| buffer.len()), Some(6));
+/// # Ok::<(), dlport::Error>(())
+/// ```
+pub struct Slot<O, A, const N: usize> {
+    /// Set from an export until its deleter runs.
+    lent: AtomicBool,
+    managed: MaybeUninit<A>,
+    axes: MaybeUninit<[[i64; N]; 2]>,
+    owner: MaybeUninit<O>,
+}
+
+// SAFETY: a slot that can still be named has not been claimed, so it holds nothing.
+unsafe impl<O, A, const N: usize> Send for Slot<O, A, N> {}
+// SAFETY: as for `Send`.
+unsafe impl<O, A, const N: usize> Sync for Slot<O, A, N> {}
+
+impl<O, A: Abi, const N: usize> Slot<O, A, N> {
+    /// An empty slot.
+    pub const fn new() -> Self {
+        Self {
+            lent: AtomicBool::new(false),
+            managed: MaybeUninit::uninit(),
+            axes: MaybeUninit::uninit(),
+            owner: MaybeUninit::uninit(),
+        }
+    }
+
+    /// Trades the one reference to the slot for the one handle that exports from it.
+    pub fn claim(&'static mut self) -> Exporter<O, A, N> {
+        Exporter {
+            slot: NonNull::from(self),
+            held: None,
+            invariant: PhantomData,
+        }
+    }
+}
+
+impl<O, A: Abi, const N: usize> Default for Slot<O, A, N> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<O, A, const N: usize> fmt::Debug for Slot<O, A, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Slot")
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<O, A, const N: usize> defmt::Format for Slot<O, A, N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Slot");
+    }
+}
+
+/// The one handle to a [`Slot`]: it exports an owner, and takes it back when the consumer lets go.
+///
+/// Dropping the handle while the consumer still has the tensor leaks the owner.
+//
+// Invariants:
+// 1. `slot` is static, and reached only through this handle and its export.
+// 2. The slot's owner is initialised exactly when `held` is some.
+// 3. While `lent` is set, the handle touches nothing else in the slot.
+pub struct Exporter<O: 'static, A: Abi, const N: usize> {
+    slot: NonNull<Slot<O, A, N>>,
+    held: Option<Bools>,
+    /// The slot stores an `O` for as long as it likes, so `O` must not vary.
+    invariant: PhantomData<*mut O>,
+}
+
+// SAFETY: the handle owns an `O`, and shares only an atomic flag with the consumer.
+unsafe impl<O: Send, A: Abi, const N: usize> Send for Exporter<O, A, N> {}
+// SAFETY: a shared reference only loads the flag.
+unsafe impl<O, A: Abi, const N: usize> Sync for Exporter<O, A, N> {}
+
+unsafe extern "C" fn release<A: Abi>(managed: *mut A) {
+    // SAFETY: a deleter gets its own struct, whose context is the static flag. The store comes
+    // last, and publishes the consumer's writes to whoever sees it.
+    unsafe { (*A::context(managed).cast::<AtomicBool>()).store(false, Ordering::Release) }
+}
+
+impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
+    #[inline]
+    fn lent(&self) -> &AtomicBool {
+        // SAFETY: the slot is static, and this field is only ever shared.
+        unsafe { &(*self.slot.as_ptr()).lent }
+    }
+
+    /// Whether a consumer still has the tensor.
+    #[inline]
+    pub fn is_lent(&self) -> bool {
+        self.lent().load(Ordering::Acquire)
+    }
+
+    /// Takes the owner back, if there is one and its consumer has let go.
+    #[inline]
+    pub fn reclaim(&mut self) -> Option<O> {
+        if self.is_lent() {
+            return None;
+        }
+        let bools = self.held.take()?;
+        // SAFETY: the consumer is gone, and the acquiring load saw its writes. `held` was some, so
+        // the owner is initialised, and is now none, so it is read once.
+        unsafe {
+            bools.mend();
+            Some((&raw const (*self.slot.as_ptr()).owner).cast::<O>().read())
+        }
+    }
+
+    /// Exports a static slice or other buffer as a row-major tensor, without copying it.
+    ///
+    /// # Errors
+    /// If the shape passes the rank cap or has another number of elements, or as for
+    /// [`export`](Self::export).
+    #[inline]
+    pub fn export_buffer(&mut self, buffer: O, shape: &[usize]) -> Result<Managed<A>, Refused<O>>
+    where
+        O: Buffer,
+    {
+        self.export_with(buffer, |buffer| buffer.offer_as(shape))
+    }
+
+    /// Exports the tensor that `owner` offers, and keeps `owner` in the slot.
+    ///
+    /// # Errors
+    /// If the last owner has not been [reclaimed](Self::reclaim), the owner refuses, writable
+    /// `bool`s have gaps, or the ABI is legacy and the tensor padded or read-only.
+    #[inline]
+    pub fn export(&mut self, owner: O) -> Result<Managed<A>, Refused<O>>
+    where
+        O: Export<N>,
+    {
+        self.export_with(owner, O::offer)
+    }
+
+    #[inline]
+    fn export_with(
+        &mut self,
+        owner: O,
+        ask: impl FnOnce(&mut O) -> Result<Offer<'_, N>, Error>,
+    ) -> Result<Managed<A>, Refused<O>> {
+        if self.held.is_some() {
+            return Err(Refused::new(ErrorKind::SlotBusy, owner));
+        }
+        let slot = self.slot.as_ptr();
+        // SAFETY: nothing is held, so nothing is lent and the slot is ours. It has room for `N`
+        // axes. The offer borrows the owner, which is not touched again while `lent` is set, so the
+        // view's rights last until the deleter runs.
+        unsafe {
+            let home = (&raw mut (*slot).owner).cast::<O>();
+            let managed = (&raw mut (*slot).managed).cast::<A>();
+            let (axes, flag) = (&raw mut (*slot).axes, &raw mut (*slot).lent);
+            home.write(owner);
+            // If `ask` panics, the owner can still be reclaimed.
+            self.held = Some(Bools::NONE);
+            let published = match &ask(&mut *home) {
+                Ok(offer) => offer.publish(managed, axes.cast(), flag.cast(), release::<A>),
+                Err(error) => Err(*error),
+            };
+            self.held = published.ok();
+            if let Err(error) = published {
+                return Err(Refused::new(error, home.read()));
+            }
+            // Whatever carries the tensor to another thread also orders this store.
+            self.lent().store(true, Ordering::Relaxed);
+            Ok(Managed::from_non_null(NonNull::new_unchecked(managed)))
+        }
+    }
+}
+
+impl<O, A: Abi, const N: usize> Drop for Exporter<O, A, N> {
+    fn drop(&mut self) {
+        self.reclaim();
+    }
+}
+
+impl<O, A: Abi, const N: usize> fmt::Debug for Exporter<O, A, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Exporter")
+            .field("lent", &self.is_lent())
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<O, A: Abi, const N: usize> defmt::Format for Exporter<O, A, N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "Exporter {{ lent: {}, .. }}", self.is_lent());
+    }
+}

@@ -1,0 +1,265 @@
+//! Reads a `DLTensor` into a checked place, and writes one from it.
+
+use core::{mem::MaybeUninit, ptr};
+
+use super::place::check_addresses;
+use super::{Place, Raw, View, ViewMut};
+use crate::abi::{DLDevice, DLDeviceType, DLTensor, SHORT_ENUMS};
+use crate::layout::{Draft, Layout};
+use crate::{DType, Device, Error, ErrorKind};
+
+/// Copies a description into `draft`, reading each field once, and validates the copy.
+///
+/// # Safety
+/// `tensor` must point to a live struct. Its `shape` and `strides`, where they are aligned and not
+/// NULL, must point to `ndim` numbers unless `ndim` is refused.
+unsafe fn read(
+    tensor: *const DLTensor,
+    padded: bool,
+    mut draft: Draft<'_>,
+) -> Result<(*mut u8, Device), Error> {
+    // SAFETY: the struct is live. Fields are read one by one, because on a target with short enums
+    // the three bytes after a one-byte device type may be uninitialised.
+    let (data, device, rank, dtype, shape, strides, byte_offset) = unsafe {
+        let device_type = &raw const (*tensor).device.device_type;
+        let device_type = if SHORT_ENUMS {
+            DLDeviceType(device_type.cast::<u8>().read().into())
+        } else {
+            device_type.read()
+        };
+        let device = DLDevice {
+            device_type,
+            device_id: (*tensor).device.device_id,
+        };
+        let DLTensor {
+            data,
+            ndim,
+            dtype,
+            shape,
+            strides,
+            byte_offset,
+            ..
+        } = *tensor;
+        (
+            data.cast::<u8>(),
+            device,
+            ndim,
+            dtype,
+            shape,
+            strides,
+            byte_offset,
+        )
+    };
+    let device = Device::try_from(device)?;
+    let dtype = DType::try_from(dtype)?;
+    let dtype = if padded { dtype.padded() } else { dtype };
+    let rank = usize::try_from(rank).map_err(|_| ErrorKind::NegativeRank { rank })?;
+    draft.check_room(rank)?;
+    if rank > 0 {
+        if shape.is_null() {
+            return Err(ErrorKind::NullShape { rank }.into());
+        }
+        if !(shape.is_aligned() && strides.is_aligned()) {
+            let address = if shape.is_aligned() { strides } else { shape }.addr();
+            return Err(ErrorKind::MisalignedAxes { address }.into());
+        }
+    }
+    let given_strides = if strides.is_null() { shape } else { strides };
+    for axis in 0..rank {
+        // SAFETY: both pointers are aligned and not NULL, so each has `rank` numbers.
+        let (extent, stride) = unsafe { (shape.add(axis).read(), given_strides.add(axis).read()) };
+        if extent < 0 {
+            return Err(ErrorKind::NegativeExtent { axis, extent }.into());
+        }
+        let extent = extent as u64;
+        draft.push(
+            usize::try_from(extent).map_err(|_| ErrorKind::ExtentTooLarge { axis, extent })?,
+            stride,
+        );
+    }
+    if strides.is_null() {
+        draft.make_row_major();
+    }
+    let byte_offset =
+        isize::try_from(byte_offset).map_err(|_| ErrorKind::OffsetOverflow { byte_offset })?;
+    let (elements, span) = draft.validate(dtype, byte_offset)?;
+    check_addresses(data, elements, span)?;
+    Ok((data, device))
+}
+
+impl<const N: usize> Place<N> {
+    /// A valid, if meaningless, place for [`read`](Self::read) to overwrite.
+    #[inline]
+    pub(crate) const fn blank() -> Self {
+        Self {
+            data: ptr::dangling_mut(),
+            device: Device::CPU,
+            layout: Layout::blank(),
+        }
+    }
+
+    /// Overwrites a blank place, which spares the stack a second one.
+    ///
+    /// # Safety
+    /// As for [`read`]. After an error the place must only be dropped.
+    #[inline]
+    pub(crate) unsafe fn read(
+        &mut self,
+        tensor: *const DLTensor,
+        padded: bool,
+    ) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        (self.data, self.device) = unsafe { read(tensor, padded, self.layout.draft()) }?;
+        Ok(())
+    }
+
+    /// # Safety
+    /// Unless it is NULL, as for [`read`].
+    #[inline]
+    unsafe fn from_dl_tensor(tensor: *const DLTensor) -> Result<Self, Error> {
+        if tensor.is_null() {
+            return Err(ErrorKind::NullTensor.into());
+        }
+        let mut place = Self::blank();
+        // SAFETY: the caller's promise; an error drops the place.
+        unsafe { place.read(tensor, false) }?;
+        Ok(place)
+    }
+
+    fn lend<R>(&self, borrower: impl FnOnce(&mut DLTensor) -> R) -> Result<R, Error> {
+        let dtype = self.layout.dtype();
+        if dtype.is_padded() {
+            return Err(ErrorKind::PaddedNeedsFlags { dtype }.into());
+        }
+        let mut axes = MaybeUninit::<[[i64; N]; 2]>::uninit();
+        // SAFETY: `axes` has room for two numbers an axis.
+        let mut tensor = unsafe {
+            describe(
+                self.data,
+                self.device,
+                &self.layout,
+                axes.as_mut_ptr().cast(),
+            )
+        };
+        Ok(borrower(&mut tensor))
+    }
+}
+
+/// Describes a tensor for C, with a copy of its shape and strides in `axes`.
+///
+/// # Safety
+/// `axes` must be valid for writes of twice the rank.
+#[inline]
+pub(crate) unsafe fn describe<const N: usize>(
+    data: *mut u8,
+    device: Device,
+    layout: &Layout<N>,
+    axes: *mut i64,
+) -> DLTensor {
+    let (shape, strides) = (axes, axes.wrapping_add(layout.rank()));
+    for (axis, (extent, stride)) in layout.axes().enumerate() {
+        // SAFETY: `axis` is below the rank, and `strides` is that far into `axes`.
+        unsafe {
+            shape.add(axis).write(extent as i64);
+            strides.add(axis).write(stride);
+        }
+    }
+    // Some consumers mishandle `byte_offset`, so it is kept only where `data` may be a handle. An
+    // offset below 0 comes from elements below `data`, which is therefore an address.
+    let (data, byte_offset) = match layout.byte_offset() {
+        _ if layout.is_empty() => (ptr::null_mut(), 0),
+        offset @ 0.. if !device.is_host_readable() => (data, offset as u64),
+        offset => (data.wrapping_offset(offset), 0),
+    };
+    DLTensor {
+        data: data.cast(),
+        device: device.into(),
+        ndim: layout.rank() as i32,
+        dtype: layout.dtype().into(),
+        shape,
+        strides,
+        byte_offset,
+    }
+}
+
+impl<const N: usize> View<'_, Raw, N> {
+    /// Checks a `DLTensor` that a caller lends. Its shape and strides are copied.
+    ///
+    /// ```
+    /// use dlport::{Error, RawView, View, abi::DLTensor};
+    ///
+    /// unsafe fn sum(argument: *const DLTensor) -> Result<i32, Error> {
+    ///     // SAFETY: the caller lends the tensor for this call.
+    ///     Ok(unsafe { RawView::from_dl_tensor(argument) }?.typed::<i32>()?.iter().sum())
+    /// }
+    ///
+    /// let view = View::from_slice(&[1, 2, 3], &[3])?;
+    /// assert_eq!(view.with_dl_tensor(|tensor| unsafe { sum(tensor) })??, 6);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the pointer is NULL or the description is not valid.
+    ///
+    /// # Safety
+    /// The struct must be live, and its `shape` and `strides` NULL or as long as `ndim` says. If
+    /// the description is valid, it must meet the terms of [`from_raw_parts`](Self::from_raw_parts).
+    #[inline]
+    pub unsafe fn from_dl_tensor(tensor: *const DLTensor) -> Result<Self, Error> {
+        // SAFETY: the caller vouches for the struct, and then for the elements.
+        unsafe { Ok(Self::from_place(Place::from_dl_tensor(tensor)?)) }
+    }
+}
+
+impl<const N: usize> ViewMut<'_, Raw, N> {
+    /// Checks a `DLTensor` that a caller lends for writing.
+    ///
+    /// # Errors
+    /// As for [`View::from_dl_tensor`], or if elements may overlap, or are packed and not
+    /// contiguous.
+    ///
+    /// # Safety
+    /// The struct must be live, and its `shape` and `strides` NULL or as long as `ndim` says. If
+    /// the description is valid, it must meet the terms of [`from_raw_parts`](Self::from_raw_parts).
+    #[inline]
+    pub unsafe fn from_dl_tensor(tensor: *const DLTensor) -> Result<Self, Error> {
+        // SAFETY: the caller vouches for the struct, and then for the elements.
+        unsafe { Self::from_place(Place::from_dl_tensor(tensor)?) }
+    }
+}
+
+impl<T, const N: usize> View<'_, T, N> {
+    /// Lends the view as a `DLTensor`, whose pointers may be read through until `borrower` returns.
+    ///
+    /// # Errors
+    /// For a padded dtype, which a bare `DLTensor` cannot express.
+    pub fn with_dl_tensor<R>(&self, borrower: impl FnOnce(&DLTensor) -> R) -> Result<R, Error> {
+        self.place().lend(|tensor| borrower(tensor))
+    }
+}
+
+impl<T, const N: usize> ViewMut<'_, T, N> {
+    /// Lends the view as a `DLTensor`, whose elements may be written until `borrower` returns.
+    ///
+    /// A `bool` that is left above 1 becomes `true`.
+    ///
+    /// # Errors
+    /// For a padded dtype, which a bare `DLTensor` cannot express.
+    pub fn with_dl_tensor<R>(
+        &mut self,
+        borrower: impl FnOnce(&mut DLTensor) -> R,
+    ) -> Result<R, Error> {
+        /// Runs on unwinding too.
+        struct Mend<'v, const N: usize>(&'v Place<N>);
+
+        impl<const N: usize> Drop for Mend<'_, N> {
+            fn drop(&mut self) {
+                // SAFETY: it is made only for a mutable view of `bool`s, whose loan has now ended.
+                unsafe { self.0.mend_bools() }
+            }
+        }
+
+        let _mend = self.holds_bools().then(|| Mend(self.place()));
+        self.place().lend(borrower)
+    }
+}

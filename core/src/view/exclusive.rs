@@ -1,0 +1,255 @@
+//! Mutable views.
+
+use core::{ffi::c_void, fmt, marker::PhantomData};
+
+use super::place::is_bool;
+use super::{Place, Raw, View};
+use crate::layout::Layout;
+use crate::{Device, Element, Error, ErrorKind};
+
+/// Exclusive access to a tensor's elements for `'a`. No two indices share memory.
+///
+/// View operations consume it; [`reborrow`](Self::reborrow) first to keep it.
+///
+/// ```
+/// use dlport::ViewMut;
+///
+/// let mut grid = [0u8; 6];
+/// let (left, right) = ViewMut::from_slice(&mut grid, &[2, 3])?.split_at(1, 1)?;
+/// std::thread::scope(|threads| {
+///     threads.spawn(|| left.into_iter().for_each(|cell| *cell = 1));
+///     threads.spawn(|| right.into_iter().for_each(|cell| *cell = 2));
+/// });
+/// assert_eq!(grid, [1, 2, 2, 1, 2, 2]);
+/// # Ok::<(), dlport::Error>(())
+/// ```
+//
+// Invariants:
+// 1. For `'a`, the elements are live, initialised and writable, and nobody else uses them.
+// 2. `T` is `Raw`, or an `Element` for which `Place::check_typed` holds.
+// 3. No two indices share memory. Packed elements are contiguous, and their bytes are ours whole.
+// 4. `holds_bools` is whether `T` is a `bool` element. If not, any bytes may be left behind.
+pub struct ViewMut<'a, T, const N: usize> {
+    place: Place<N>,
+    holds_bools: bool,
+    borrow: PhantomData<&'a mut T>,
+}
+
+// SAFETY: it is an exclusive borrow of plain data: `T` is `Raw` or an `Element`, which is `Send`.
+unsafe impl<T: Send, const N: usize> Send for ViewMut<'_, T, N> {}
+// SAFETY: a shared reference to it grants only reads.
+unsafe impl<T: Sync, const N: usize> Sync for ViewMut<'_, T, N> {}
+
+impl<'a, T, const N: usize> ViewMut<'a, T, N> {
+    #[inline]
+    pub(crate) const fn place(&self) -> &Place<N> {
+        &self.place
+    }
+
+    #[inline]
+    pub(crate) fn into_place(self) -> Place<N> {
+        self.place
+    }
+
+    /// Whether the memory's owner relies on every byte being 0 or 1.
+    #[inline]
+    pub(crate) const fn holds_bools(&self) -> bool {
+        self.holds_bools
+    }
+
+    /// The view under a layout that addresses elements of this one, each at most once. The caller
+    /// gives up `self`, or at least those elements.
+    pub(super) fn narrowed<const M: usize>(
+        &self,
+        layout: Layout<M>,
+    ) -> Result<ViewMut<'a, T, M>, Error> {
+        if layout.dtype().is_packed() {
+            layout.check_contiguous()?;
+        }
+        Ok(ViewMut {
+            place: self.place.narrowed(layout),
+            holds_bools: self.holds_bools,
+            borrow: PhantomData,
+        })
+    }
+
+    /// Shared access, for as long as this view is borrowed.
+    #[inline]
+    pub fn view(&self) -> View<'_, T, N> {
+        // SAFETY: only this view can write the elements, and it is frozen by the borrow.
+        unsafe { View::from_place(self.place.clone()) }
+    }
+
+    /// Exclusive access, for as long as this view is borrowed.
+    #[inline]
+    pub fn reborrow(&mut self) -> ViewMut<'_, T, N> {
+        ViewMut {
+            place: self.place.clone(),
+            holds_bools: self.holds_bools,
+            borrow: PhantomData,
+        }
+    }
+
+    /// Splits an axis into the indices below `middle` and the rest.
+    ///
+    /// # Errors
+    /// If the axis or `middle` is out of bounds, or packed halves would share a byte.
+    pub fn split_at(self, axis: usize, middle: usize) -> Result<(Self, Self), Error> {
+        // The halves have no index in common, so by invariant 3 no memory either.
+        let low = self.narrowed(self.layout().slice(axis, ..middle, 1)?)?;
+        let high = self.narrowed(self.layout().slice(axis, middle.., 1)?)?;
+        Ok((low, high))
+    }
+
+    /// Forgets the element type.
+    ///
+    /// # Errors
+    /// For `bool` elements, which raw writes could leave invalid.
+    pub fn into_raw(self) -> Result<ViewMut<'a, Raw, N>, Error> {
+        if self.holds_bools {
+            return Err(ErrorKind::UnsupportedDType {
+                dtype: self.layout().dtype(),
+            }
+            .into());
+        }
+        Ok(ViewMut {
+            place: self.place,
+            holds_bools: false,
+            borrow: PhantomData,
+        })
+    }
+}
+
+impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
+    /// # Safety
+    /// Invariants 1 to 3 must hold.
+    #[inline]
+    const unsafe fn from_typed_place(place: Place<N>) -> Self {
+        Self {
+            place,
+            holds_bools: is_bool::<T>(),
+            borrow: PhantomData,
+        }
+    }
+
+    /// Views the elements that `layout` addresses in a slice.
+    ///
+    /// # Errors
+    /// As for [`View::new`], or if elements may overlap.
+    pub fn new(elements: &'a mut [T], layout: Layout<N>) -> Result<Self, Error> {
+        let place = Place::in_slice(elements.as_mut_ptr(), elements.len(), layout)?;
+        place.check_writable()?;
+        // SAFETY: the place is aligned, has no overlap, and lies in `T`s that are ours for `'a`.
+        Ok(unsafe { Self::from_typed_place(place) })
+    }
+
+    /// Views a whole slice as a row-major tensor.
+    ///
+    /// # Errors
+    /// As for [`View::from_slice`].
+    #[inline]
+    pub fn from_slice(elements: &'a mut [T], shape: &[usize]) -> Result<Self, Error> {
+        let place = Place::over_slice(elements.as_mut_ptr(), elements.len(), shape)?;
+        // SAFETY: the place is each element of the slice once, and the slice is ours for `'a`.
+        Ok(unsafe { Self::from_typed_place(place) })
+    }
+
+    /// The element at `index`.
+    ///
+    /// # Errors
+    /// If `index` has the wrong length or is out of bounds.
+    #[inline]
+    pub fn get_mut(&mut self, index: &[usize]) -> Result<&mut T, Error> {
+        let element = self.place.element(index)?;
+        // SAFETY: it is one of the elements, and the borrow of `self` keeps it unique.
+        Ok(unsafe { &mut *element })
+    }
+
+    /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// Unless the view is contiguous.
+    #[inline]
+    pub fn into_slice(self) -> Result<&'a mut [T], Error> {
+        let elements = self.place.dense(self.layout().len())?;
+        // SAFETY: the slice is exactly the elements, and takes this view's place for `'a`.
+        Ok(unsafe { &mut *elements })
+    }
+}
+
+impl<'a, const N: usize> ViewMut<'a, Raw, N> {
+    /// # Safety
+    /// Invariant 1 must hold, and the memory's owner must accept any bytes.
+    #[inline]
+    pub(crate) unsafe fn from_place(place: Place<N>) -> Result<Self, Error> {
+        place.check_writable()?;
+        Ok(Self {
+            place,
+            holds_bools: false,
+            borrow: PhantomData,
+        })
+    }
+
+    /// Views the elements that `layout` addresses in some bytes, at any alignment.
+    ///
+    /// # Errors
+    /// If the layout reaches outside the bytes, may overlap, or is packed and not contiguous.
+    pub fn from_bytes(bytes: &'a mut [u8], layout: Layout<N>) -> Result<Self, Error> {
+        let place = Place::in_bytes(bytes.as_mut_ptr(), bytes.len(), layout)?;
+        // SAFETY: the place lies in bytes that are ours for `'a`.
+        unsafe { Self::from_place(place) }
+    }
+
+    /// Views memory of any device. The layout's offsets count from `data`.
+    ///
+    /// # Errors
+    /// As for [`View::from_raw_parts`], or if elements may overlap, or are packed and not
+    /// contiguous.
+    ///
+    /// # Safety
+    /// For `'a`, the elements must be live, initialised and writable on `device`, within one
+    /// allocation, and nobody else may use their bytes. Any bytes may be left in them.
+    #[inline]
+    pub unsafe fn from_raw_parts(
+        data: *mut c_void,
+        device: Device,
+        layout: Layout<N>,
+    ) -> Result<Self, Error> {
+        // SAFETY: the caller promises what `from_place` needs.
+        unsafe { Self::from_place(Place::new(data.cast(), device, layout)?) }
+    }
+
+    /// Views the elements as `T`s.
+    ///
+    /// # Errors
+    /// As for [`View::typed`].
+    #[inline]
+    pub fn typed<T: Element>(self) -> Result<ViewMut<'a, T, N>, Error> {
+        // SAFETY: invariants 1 and 3 carry over, and passing the check is invariant 2.
+        unsafe {
+            self.place.check_typed::<T>()?;
+            Ok(ViewMut::from_typed_place(self.place))
+        }
+    }
+}
+
+impl<'a, T, const N: usize> From<ViewMut<'a, T, N>> for View<'a, T, N> {
+    #[inline]
+    fn from(view: ViewMut<'a, T, N>) -> Self {
+        // SAFETY: the only view that could write the elements is given up.
+        unsafe { Self::from_place(view.place) }
+    }
+}
+
+impl<T, const N: usize> fmt::Debug for ViewMut<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.debug("ViewMut", f)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<T, const N: usize> defmt::Format for ViewMut<'_, T, N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "ViewMut {}", self.place);
+    }
+}

@@ -1,0 +1,115 @@
+//! What a kernel expects of an argument.
+
+use super::Place;
+use crate::{DType, Device, Error, ErrorKind};
+
+/// What a kernel expects of an argument, for a view's `check`. Anything not stated passes.
+///
+/// ```
+/// use dlport::{DType, Expect, View};
+///
+/// const RGB: Expect = Expect::new().dtype(DType::U8).shape(&[None, None, Some(3)]).contiguous();
+///
+/// let error = View::from_slice(&[0u8; 16], &[2, 2, 4])?.check(&RGB).unwrap_err();
+/// assert_eq!(error.to_string(), "expected extent 3 on axis 2, found 4");
+/// # Ok::<(), dlport::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use]
+pub struct Expect<'a> {
+    device: Option<Device>,
+    dtype: Option<DType>,
+    rank: Option<usize>,
+    shape: Option<&'a [Option<usize>]>,
+    contiguous: bool,
+    align: usize,
+}
+
+impl<'a> Expect<'a> {
+    /// Expects nothing yet.
+    pub const fn new() -> Self {
+        Self {
+            device: None,
+            dtype: None,
+            rank: None,
+            shape: None,
+            contiguous: false,
+            align: 0,
+        }
+    }
+
+    /// Expects this device.
+    pub const fn device(self, device: Device) -> Self {
+        Self {
+            device: Some(device),
+            ..self
+        }
+    }
+
+    /// Expects this dtype.
+    pub const fn dtype(self, dtype: DType) -> Self {
+        Self {
+            dtype: Some(dtype),
+            ..self
+        }
+    }
+
+    /// Expects this many axes.
+    pub const fn rank(self, rank: usize) -> Self {
+        Self {
+            rank: Some(rank),
+            ..self
+        }
+    }
+
+    /// Expects an axis for each entry, of the given extent or, for `None`, of any.
+    pub const fn shape(self, shape: &'a [Option<usize>]) -> Self {
+        Self {
+            shape: Some(shape),
+            ..self
+        }
+    }
+
+    /// Expects dense row-major elements.
+    pub const fn contiguous(self) -> Self {
+        Self {
+            contiguous: true,
+            ..self
+        }
+    }
+
+    /// Expects element 0, if there is one, at a multiple of `bytes`.
+    pub const fn aligned(self, bytes: usize) -> Self {
+        Self {
+            align: bytes,
+            ..self
+        }
+    }
+
+    pub(super) fn check<const N: usize>(&self, place: &Place<N>) -> Result<(), Error> {
+        let layout = &place.layout;
+        if let Some(expected) = self.device
+            && expected != place.device
+        {
+            return Err(ErrorKind::DeviceMismatch {
+                expected,
+                found: place.device,
+            }
+            .into());
+        }
+        if let Some(dtype) = self.dtype {
+            layout.check_dtype(dtype)?;
+        }
+        if let Some(rank) = self.rank {
+            crate::layout::check_rank(rank, layout.rank())?;
+        }
+        if let Some(shape) = self.shape {
+            layout.check_shape(shape.iter().copied())?;
+        }
+        if self.contiguous {
+            layout.check_contiguous()?;
+        }
+        place.check_aligned(self.align.max(1))
+    }
+}

@@ -1,0 +1,103 @@
+//! Iterators over a typed view's elements, in row-major order.
+
+use core::{fmt, iter::FusedIterator, marker::PhantomData};
+
+use super::{View, ViewMut, cursor::Cursor};
+use crate::Element;
+
+macro_rules! iterator {
+    ($(#[$meta:meta])* $name:ident over $view:ident, $($mut:ident)?) => {
+        $(#[$meta])*
+        // Invariant: the cursor's remaining addresses are elements of a view that was given up to it.
+        pub struct $name<'a, T, const N: usize> {
+            cursor: Cursor<N>,
+            borrow: PhantomData<&'a $($mut)? T>,
+        }
+
+        // SAFETY: it stands for references to elements, and every `Element` is `Send` and `Sync`.
+        unsafe impl<T: Element, const N: usize> Send for $name<'_, T, N> {}
+        // SAFETY: a shared iterator gives at most what its `Clone` does, which is shared references.
+        unsafe impl<T: Element, const N: usize> Sync for $name<'_, T, N> {}
+
+        impl<'a, T: Element, const N: usize> IntoIterator for $view<'a, T, N> {
+            type Item = &'a $($mut)? T;
+            type IntoIter = $name<'a, T, N>;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                $name { cursor: Cursor::over(self.place(), size_of::<T>()), borrow: PhantomData }
+            }
+        }
+
+        impl<'a, T: Element, const N: usize> IntoIterator for &'a $($mut)? $view<'_, T, N> {
+            type Item = &'a $($mut)? T;
+            type IntoIter = $name<'a, T, N>;
+
+            #[inline]
+            fn into_iter(self) -> Self::IntoIter {
+                $name { cursor: Cursor::over(self.place(), size_of::<T>()), borrow: PhantomData }
+            }
+        }
+
+        impl<'a, T: Element, const N: usize> Iterator for $name<'a, T, N> {
+            type Item = &'a $($mut)? T;
+
+            #[inline]
+            fn next(&mut self) -> Option<Self::Item> {
+                // SAFETY: the view granted this access to its elements for `'a`. The cursor visits
+                // each index once, and no two indices of a mutable view share memory.
+                self.cursor.next().map(|address| unsafe { &$($mut)? *address.cast::<T>() })
+            }
+
+            #[inline]
+            fn size_hint(&self) -> (usize, Option<usize>) {
+                (self.cursor.len(), Some(self.cursor.len()))
+            }
+        }
+
+        impl<T: Element, const N: usize> ExactSizeIterator for $name<'_, T, N> {
+            // The default asserts on `size_hint`, which would link a panic.
+            fn len(&self) -> usize {
+                self.cursor.len()
+            }
+        }
+
+        impl<T: Element, const N: usize> FusedIterator for $name<'_, T, N> {}
+
+        impl<T, const N: usize> fmt::Debug for $name<'_, T, N> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).field("len", &self.cursor.len()).finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+iterator! {
+    /// The elements of a [`View`], in row-major order.
+    #[derive(Clone)]
+    Iter over View,
+}
+
+iterator! {
+    /// The elements of a [`ViewMut`], in row-major order.
+    IterMut over ViewMut, mut
+}
+
+impl<'a, T: Element, const N: usize> View<'a, T, N> {
+    /// The elements, in row-major order.
+    #[inline]
+    pub fn iter(&self) -> Iter<'a, T, N> {
+        Iter {
+            cursor: Cursor::over(self.place(), size_of::<T>()),
+            borrow: PhantomData,
+        }
+    }
+}
+
+impl<T: Element, const N: usize> ViewMut<'_, T, N> {
+    /// The elements, in row-major order.
+    #[inline]
+    pub fn iter_mut(&mut self) -> IterMut<'_, T, N> {
+        self.into_iter()
+    }
+}

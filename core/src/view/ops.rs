@@ -1,0 +1,79 @@
+//! What shared and mutable views have in common: their description, and the view operations.
+
+use core::{ffi::c_void, ops::RangeBounds};
+
+use super::{Expect, View, ViewMut};
+use crate::layout::Layout;
+use crate::{DType, Device, Error};
+
+macro_rules! operation {
+    ($summary:literal, [$($by_ref:tt)?] $name:ident($($argument:ident: $type:ty),*)) => {
+        #[doc = concat!($summary, "\n\n# Errors\nAs for [`Layout::", stringify!($name), "`].")]
+        pub fn $name($($by_ref)? self, $($argument: $type),*) -> Result<Self, Error> {
+            self.narrowed(self.layout().$name($($argument),*)?)
+        }
+    };
+}
+
+macro_rules! common_methods {
+    ($view:ident, $pointer:ty, $($by_ref:tt)?) => {
+        impl<'a, T, const N: usize> $view<'a, T, N> {
+            /// The dtype, shape and strides.
+            #[inline]
+            pub const fn layout(&self) -> &Layout<N> {
+                &self.place().layout
+            }
+
+            /// The type of an element.
+            pub const fn dtype(&self) -> DType {
+                self.layout().dtype()
+            }
+
+            /// The extent of each axis.
+            pub fn shape(&self) -> &[usize] {
+                self.layout().shape()
+            }
+
+            /// Where the memory is.
+            pub const fn device(&self) -> Device {
+                self.place().device
+            }
+
+            /// The pointer or device handle that the layout's offsets count from.
+            pub const fn data(&self) -> $pointer {
+                self.place().data.cast()
+            }
+
+            /// Checks everything that a kernel expects of an argument.
+            ///
+            /// # Errors
+            /// Names the first thing that differs.
+            pub fn check(&self, expect: &Expect<'_>) -> Result<(), Error> {
+                expect.check(self.place())
+            }
+
+            /// The same view under another rank cap.
+            ///
+            /// # Errors
+            /// If the rank passes the new cap.
+            pub fn with_rank_cap<const M: usize>($($by_ref)? self) -> Result<$view<'a, T, M>, Error> {
+                self.narrowed(self.layout().with_rank_cap()?)
+            }
+
+            operation!("Keeps every `step`th index of `range` on an axis.", [$($by_ref)?]
+                slice(axis: usize, range: impl RangeBounds<usize>, step: usize));
+            operation!("Fixes an axis at `index`, and removes it.", [$($by_ref)?]
+                select(axis: usize, index: usize));
+            operation!("Reverses an axis.", [$($by_ref)?] flip(axis: usize));
+            operation!("Makes axis `order[i]` the new axis `i`.", [$($by_ref)?]
+                permute(order: &[usize]));
+            operation!("Removes an axis of extent 1.", [$($by_ref)?] squeeze(axis: usize));
+            operation!("Inserts an axis of extent 1.", [$($by_ref)?] unsqueeze(axis: usize));
+            operation!("Gives the elements another shape, without copying.", [$($by_ref)?]
+                reshape(shape: &[usize]));
+        }
+    };
+}
+
+common_methods!(View, *const c_void, &);
+common_methods!(ViewMut, *mut c_void,);

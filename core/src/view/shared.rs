@@ -1,0 +1,194 @@
+//! Shared views.
+
+use core::{ffi::c_void, fmt, marker::PhantomData};
+
+use super::{Place, Raw};
+use crate::layout::Layout;
+use crate::{Device, Element, Error};
+
+/// Shared access to a tensor's elements for `'a`.
+///
+/// With an [`Element`] for `T`, the elements are known to be readable, aligned and valid. With
+/// [`Raw`], the tensor may have any dtype, alignment and device.
+///
+/// ```
+/// use dlport::View;
+///
+/// let pixels = [1u8, 2, 3, 4, 5, 6];
+/// let columns = View::from_slice(&pixels, &[2, 3])?.permute(&[1, 0])?;
+/// assert_eq!(columns.get(&[2, 0])?, &3);
+/// assert!(columns.iter().eq(&[1, 4, 2, 5, 3, 6]));
+/// # Ok::<(), dlport::Error>(())
+/// ```
+//
+// Invariants:
+// 1. For `'a`, the elements are live and initialised, and nobody writes them.
+// 2. `T` is `Raw`, or an `Element` for which `Place::check_typed` holds.
+pub struct View<'a, T, const N: usize> {
+    place: Place<N>,
+    borrow: PhantomData<&'a T>,
+}
+
+// SAFETY: a view is a shared borrow of plain data: `T` is `Raw` or an `Element`, which is `Sync`.
+unsafe impl<T: Sync, const N: usize> Send for View<'_, T, N> {}
+// SAFETY: a reference to a view grants no more than a clone of it.
+unsafe impl<T: Sync, const N: usize> Sync for View<'_, T, N> {}
+
+impl<'a, T, const N: usize> View<'a, T, N> {
+    /// # Safety
+    /// The invariants of `View` must hold.
+    #[inline]
+    pub(crate) const unsafe fn from_place(place: Place<N>) -> Self {
+        Self {
+            place,
+            borrow: PhantomData,
+        }
+    }
+
+    #[inline]
+    pub(crate) const fn place(&self) -> &Place<N> {
+        &self.place
+    }
+
+    #[inline]
+    pub(crate) fn into_place(self) -> Place<N> {
+        self.place
+    }
+
+    /// The view under a layout that addresses only elements of this one.
+    #[inline]
+    pub(super) fn narrowed<const M: usize>(
+        &self,
+        layout: Layout<M>,
+    ) -> Result<View<'a, T, M>, Error> {
+        // SAFETY: what holds for all the elements holds for some of them.
+        Ok(unsafe { View::from_place(self.place.narrowed(layout)) })
+    }
+
+    /// Forgets the element type.
+    #[inline]
+    pub fn into_raw(self) -> View<'a, Raw, N> {
+        // SAFETY: invariant 1 carries over, and `Raw` needs nothing more.
+        unsafe { View::from_place(self.place) }
+    }
+
+    /// Repeats elements to reach `shape`.
+    ///
+    /// # Errors
+    /// As for [`Layout::broadcast`].
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self, Error> {
+        self.narrowed(self.layout().broadcast(shape)?)
+    }
+}
+
+impl<'a, T: Element, const N: usize> View<'a, T, N> {
+    /// Views the elements that `layout` addresses in a slice.
+    ///
+    /// # Errors
+    /// If the layout is of another dtype, reaches outside the slice, or is misaligned in it.
+    pub fn new(elements: &'a [T], layout: Layout<N>) -> Result<Self, Error> {
+        let place = Place::in_slice(elements.as_ptr().cast_mut(), elements.len(), layout)?;
+        // SAFETY: the place is aligned and lies in valid `T`s that are borrowed for `'a`.
+        Ok(unsafe { Self::from_place(place) })
+    }
+
+    /// Views a whole slice as a row-major tensor.
+    ///
+    /// # Errors
+    /// If the shape passes the rank cap, or has another number of elements.
+    #[inline]
+    pub fn from_slice(elements: &'a [T], shape: &[usize]) -> Result<Self, Error> {
+        let place = Place::over_slice(elements.as_ptr().cast_mut(), elements.len(), shape)?;
+        // SAFETY: the place is exactly the slice, which is borrowed for `'a`.
+        Ok(unsafe { Self::from_place(place) })
+    }
+
+    /// The element at `index`.
+    ///
+    /// # Errors
+    /// If `index` has the wrong length or is out of bounds.
+    #[inline]
+    pub fn get(&self, index: &[usize]) -> Result<&'a T, Error> {
+        let element = self.place.element(index)?;
+        // SAFETY: it is one of the elements, which the invariants make valid `T`s for `'a`.
+        Ok(unsafe { &*element })
+    }
+
+    /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// Unless the view is contiguous.
+    #[inline]
+    pub fn as_slice(&self) -> Result<&'a [T], Error> {
+        let elements = self.place.dense(self.layout().len())?;
+        // SAFETY: the slice is exactly the elements, which the invariants make valid `T`s for `'a`.
+        Ok(unsafe { &*elements })
+    }
+}
+
+impl<'a, const N: usize> View<'a, Raw, N> {
+    /// Views the elements that `layout` addresses in some bytes, at any alignment.
+    ///
+    /// # Errors
+    /// If the layout reaches outside the bytes.
+    pub fn from_bytes(bytes: &'a [u8], layout: Layout<N>) -> Result<Self, Error> {
+        let place = Place::in_bytes(bytes.as_ptr().cast_mut(), bytes.len(), layout)?;
+        // SAFETY: the place lies in bytes that are borrowed for `'a`.
+        Ok(unsafe { Self::from_place(place) })
+    }
+
+    /// Views memory of any device. The layout's offsets count from `data`.
+    ///
+    /// # Errors
+    /// If there are elements, and `data` is NULL or they wrap the address space.
+    ///
+    /// # Safety
+    /// For `'a`, the elements must be live and initialised on `device`, within one allocation, and
+    /// nobody may write them.
+    #[inline]
+    pub unsafe fn from_raw_parts(
+        data: *const c_void,
+        device: Device,
+        layout: Layout<N>,
+    ) -> Result<Self, Error> {
+        let place = Place::new(data.cast_mut().cast(), device, layout)?;
+        // SAFETY: the caller promises invariant 1.
+        Ok(unsafe { Self::from_place(place) })
+    }
+
+    /// Views the elements as `T`s.
+    ///
+    /// # Errors
+    /// If the memory is not host-readable, the dtype is not `T`'s, the elements are misaligned, or
+    /// a `bool` is neither 0 nor 1.
+    #[inline]
+    pub fn typed<T: Element>(self) -> Result<View<'a, T, N>, Error> {
+        // SAFETY: invariant 1 lets the check read the elements, and passing it is invariant 2.
+        unsafe {
+            self.place.check_typed::<T>()?;
+            Ok(View::from_place(self.place))
+        }
+    }
+}
+
+impl<T, const N: usize> Clone for View<'_, T, N> {
+    fn clone(&self) -> Self {
+        Self {
+            place: self.place.clone(),
+            borrow: PhantomData,
+        }
+    }
+}
+
+impl<T, const N: usize> fmt::Debug for View<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.debug("View", f)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<T, const N: usize> defmt::Format for View<'_, T, N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "View {}", self.place);
+    }
+}
