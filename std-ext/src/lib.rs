@@ -1,1 +1,35 @@
-//! Arc-backed DLPack tensors.
+//! An Arc-backed tensor, errors with context, and adapters, on the [`dlport`] core.
+//!
+//! Everything in the core is re-exported here, except that [`Error`] is this crate's own.
+//!
+//! ```
+//! use dlport_std::Tensor;
+//!
+//! let tensor = Tensor::from_vec(vec![1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[2, 3])?;
+//! let pointer = tensor.permute(&[1, 0])?.to_versioned()?.into_raw();
+//!
+//! // SAFETY: the pointer is a live export, and nothing else will delete it.
+//! let received = unsafe { Tensor::from_raw(pointer) }?;
+//! assert_eq!(received.to_vec::<f32>()?, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
+//! # Ok::<(), dlport_std::Error>(())
+//! ```
+
+#![allow(clippy::result_large_err, reason = "a refusal hands the tensor back")]
+
+mod error;
+mod tensor;
+
+pub use dlport;
+pub use dlport::*;
+pub use error::Error;
+pub use tensor::Tensor;
+
+/// The most axes that a [`Tensor`] can have.
+pub const MAX_RANK: usize = 64;
+
+/// The layout of a [`Tensor`].
+pub type TensorLayout = capped::Layout<MAX_RANK>;
+/// Shared access to a [`Tensor`]'s elements.
+pub type TensorView<'a, T> = capped::View<'a, T, MAX_RANK>;
+/// Exclusive access to a [`Tensor`]'s elements.
+pub type TensorViewMut<'a, T> = capped::ViewMut<'a, T, MAX_RANK>;

@@ -145,8 +145,17 @@ pub fn dlpack_include() -> Result<PathBuf> {
 /// `cargo` from a toolchain with the library sources, which takes `-Zbuild-std` for any target.
 pub fn cross_cargo(sh: &Shell) -> Result<Cmd<'_>> {
     let bin = conda("rust", &["rust=1.96", "rust-src=1.96"])?.join("bin");
-    let cargo = sh.cmd(bin.join("cargo"));
-    Ok(cargo
+    // First on the path, so that `cargo clippy` is this toolchain's too.
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths(
+        [bin.clone()]
+            .into_iter()
+            .chain(env::split_paths(&inherited)),
+    )?;
+    Ok(sh
+        .cmd(bin.join("cargo"))
+        .env("PATH", path)
         .env("RUSTC", bin.join("rustc"))
+        .env("RUSTDOC", bin.join("rustdoc"))
         .env("RUSTC_BOOTSTRAP", "1"))
 }

@@ -1,0 +1,103 @@
+//! New storage, and copies into it. A size that cannot be allocated is an error.
+
+use std::{alloc, sync::Arc};
+
+use dlport::{DType, Device, Element, ErrorKind, Expect, capped};
+
+use super::{Rights, Tensor};
+use crate::{Error, TensorLayout, TensorViewMut};
+
+/// The alignment that `dlpack.h` asks for.
+const ALIGNMENT: usize = 256;
+
+/// Zeroed by the allocator, which for a large size costs nothing until it is touched.
+fn zeroed_vec<T: Element>(len: usize) -> Result<Vec<T>, dlport::Error> {
+    let refusal = ErrorKind::OutOfMemory {
+        bytes: len.saturating_mul(size_of::<T>()),
+    };
+    let allocation = alloc::Layout::array::<T>(len).map_err(|_| refusal)?;
+    if allocation.size() == 0 {
+        return Ok(Vec::new());
+    }
+    // SAFETY: the size is not 0.
+    let elements = unsafe { alloc::alloc_zeroed(allocation) };
+    if elements.is_null() {
+        return Err(refusal.into());
+    }
+    // SAFETY: this is the global allocator's block for `len` `T`s, and zero is valid for an `Element`.
+    Ok(unsafe { Vec::from_raw_parts(elements.cast(), len, len) })
+}
+
+impl Tensor {
+    /// A row-major tensor of zero bytes, in new storage that is aligned to 256.
+    ///
+    /// # Errors
+    /// If the shape passes the rank cap or overflows, or the storage cannot be allocated.
+    pub fn zeros(dtype: DType, shape: &[usize]) -> Result<Self, Error> {
+        let refused = |cause| Error::new(format!("cannot make {dtype}{shape:?}"), cause);
+        let layout = TensorLayout::row_major(dtype, shape).map_err(refused)?;
+        let mut bytes = zeroed_vec::<u8>(layout.byte_span().len() + ALIGNMENT).map_err(refused)?;
+        let start = bytes.as_mut_ptr();
+        let data = start.wrapping_add(start.addr().wrapping_neg() % ALIGNMENT);
+        // SAFETY: the span fits in the bytes after `data`, and nothing else knows of them.
+        // The tuple keeps `try_into_vec` from succeeding only when the start happens to be aligned.
+        Ok(unsafe {
+            Self::from_storage(
+                Arc::new((bytes,)),
+                data.cast(),
+                Device::CPU,
+                &layout,
+                Rights::Exclusive,
+            )
+        })
+    }
+
+    /// A row-major copy of any view, in new storage that is aligned to 256.
+    ///
+    /// # Errors
+    /// If the memory is not host-readable, or as for [`zeros`](Self::zeros).
+    pub fn copy_of<T, const N: usize>(source: &capped::View<'_, T, N>) -> Result<Self, Error> {
+        check_host(source.device())?;
+        let mut copy = Self::zeros(source.dtype(), source.shape())?;
+        copy.raw_view_mut()?.copy_from(source)?;
+        Ok(copy)
+    }
+
+    /// Another handle if the tensor is contiguous, and a row-major copy if not.
+    ///
+    /// # Errors
+    /// As for [`copy_of`](Self::copy_of).
+    pub fn to_contiguous(&self) -> Result<Self, Error> {
+        if self.is_contiguous() {
+            Ok(self.clone())
+        } else {
+            Self::copy_of(&self.raw_view())
+        }
+    }
+
+    /// Copies the elements in row-major order, from any layout and alignment.
+    ///
+    /// # Errors
+    /// If the memory is not host-readable, the dtype is not `T`'s, a `bool` is invalid, or the
+    /// vector cannot be allocated.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Error> {
+        let copy = || {
+            let source = self.raw_view();
+            check_host(self.device)?;
+            source.check(&Expect::new().dtype(T::DTYPE))?;
+            let mut elements = zeroed_vec(self.len())?;
+            TensorViewMut::from_slice(&mut elements, self.shape())?.copy_from(&source)?;
+            Ok(elements)
+        };
+        copy().map_err(self.cannot("copy"))
+    }
+}
+
+/// The copy checks this too, but only after the allocation.
+fn check_host(device: Device) -> Result<(), dlport::Error> {
+    if device.is_host_readable() {
+        Ok(())
+    } else {
+        Err(ErrorKind::NotHostReadable { device }.into())
+    }
+}

@@ -1,0 +1,148 @@
+//! Import and export, none of which copies elements unless its name says so.
+
+use std::sync::Arc;
+
+use dlport::{Abi, Export, Flags, Imported, Legacy, Managed, Refused, Versioned, capped};
+
+use super::{Rights, Tensor, is_above_cap, with_layout};
+use crate::{Error, MAX_RANK};
+
+/// Takes rank caps up to [`MAX_RANK`].
+impl<const N: usize> From<capped::Imported<N>> for Tensor {
+    #[inline]
+    fn from(imported: capped::Imported<N>) -> Self {
+        let rights = match (
+            imported.flags().contains(Flags::READ_ONLY),
+            imported.is_exclusive(),
+        ) {
+            (true, _) => Rights::ReadOnly,
+            (false, false) => Rights::Shared,
+            (false, true) => Rights::Exclusive,
+        };
+        let device = imported.device();
+        let (layout, data, owner) = imported.into_parts();
+        // SAFETY: these are the parts of a validated import, under the rights that it had.
+        unsafe { Self::from_storage(Arc::new(owner), data, device, &layout, rights) }
+    }
+}
+
+impl<A: Abi> TryFrom<Managed<A>> for Tensor {
+    type Error = Refused<Managed<A>>;
+
+    /// Validates a tensor. A refusal hands it back, to drop or to forward.
+    #[inline]
+    fn try_from(managed: Managed<A>) -> Result<Self, Self::Error> {
+        match Imported::try_from(managed) {
+            Ok(imported) => Ok(imported.into()),
+            Err(refused) if is_above_cap(&refused.error()) => import_large(refused.into_inner()),
+            Err(refused) => Err(refused),
+        }
+    }
+}
+
+#[cold]
+fn import_large<A: Abi>(managed: Managed<A>) -> Result<Tensor, Refused<Managed<A>>> {
+    capped::Imported::<MAX_RANK>::try_from(managed).map(Tensor::from)
+}
+
+impl Tensor {
+    /// Takes over a managed tensor of either ABI, and validates it.
+    ///
+    /// # Errors
+    /// If the pointer is NULL, or the version or description is not valid. The deleter has then
+    /// been called.
+    ///
+    /// # Safety
+    /// As for [`Managed::from_raw`].
+    #[inline]
+    pub unsafe fn from_raw<A: Abi>(tensor: *mut A) -> Result<Self, Error> {
+        // SAFETY: the caller's promise.
+        let managed = unsafe { Managed::from_raw(tensor) };
+        (managed.and_then(|managed| Ok(Self::try_from(managed)?)))
+            .map_err(|cause| Error::new("cannot import the tensor", cause))
+    }
+
+    /// Takes the tensor that `owner` offers as its storage. It can be changed if the offer can.
+    ///
+    /// # Errors
+    /// As for [`Managed::export`].
+    pub fn from_owner<O: Export<N>, const N: usize>(owner: O) -> Result<Self, Refused<O>> {
+        const { assert!(N <= MAX_RANK, "a Tensor's rank cap is 64") };
+        let mut tensor = Self::try_from(Versioned::export(owner)?).expect("an export is valid");
+        // SAFETY: the export is read-only unless it came from a mutable view, whose exclusive access
+        // lasts until the deleter runs.
+        unsafe { tensor.assume_exclusive() };
+        Ok(tensor)
+    }
+
+    /// Exports a share of the storage, marked read-only.
+    ///
+    /// # Errors
+    /// If the allocator refuses.
+    #[inline]
+    pub fn to_versioned(&self) -> Result<Versioned, Error> {
+        // SAFETY: the flag forbids writes, and nothing here writes while the export has its share.
+        unsafe { self.share(Flags::READ_ONLY) }.map_err(self.cannot("export"))
+    }
+
+    /// Exports a share of the storage through the legacy ABI, which cannot mark it read-only.
+    ///
+    /// Whoever passes the pointer on must know that the consumer will not write through it.
+    ///
+    /// # Errors
+    /// If the dtype is padded, or the allocator refuses.
+    pub fn to_legacy_ignoring_read_only(&self) -> Result<Legacy, Error> {
+        // SAFETY: without `IS_COPIED`, writing through an import takes `unsafe` code of its own, and
+        // nothing here writes while the export has its share.
+        unsafe { self.share(Flags::empty()) }.map_err(self.cannot("export"))
+    }
+
+    /// Exports the tensor: writable if a mutable view would be granted, and read-only if not.
+    ///
+    /// # Errors
+    /// If the allocator refuses.
+    pub fn into_versioned(self) -> Result<Versioned, Refused<Self>> {
+        self.into_managed(Flags::empty())
+    }
+
+    /// Exports a tensor that could be changed, through the legacy ABI.
+    ///
+    /// # Errors
+    /// If a mutable view would be refused, the dtype is padded, or the allocator refuses.
+    pub fn into_legacy(self) -> Result<Legacy, Refused<Self>> {
+        self.into_managed(Flags::empty())
+    }
+
+    /// Exports a row-major copy that is the consumer's alone, marked `IS_COPIED`.
+    ///
+    /// # Errors
+    /// As for [`copy_of`](Self::copy_of).
+    pub fn copy_to_versioned(&self) -> Result<Versioned, Error> {
+        Ok(Self::copy_of(&self.raw_view())?.into_managed(Flags::IS_COPIED)?)
+    }
+
+    /// Exports with `flags_if_writable`, or else read-only.
+    pub(crate) fn into_managed<A: Abi>(
+        mut self,
+        flags_if_writable: Flags,
+    ) -> Result<Managed<A>, Refused<Self>> {
+        let flags = if self.is_writable() {
+            flags_if_writable
+        } else {
+            Flags::READ_ONLY
+        };
+        // SAFETY: the export is writable only if this was the sole handle, which is dropped before
+        // the export is handed out.
+        unsafe { self.share(flags) }.map_err(|error| Refused::new(error, self))
+    }
+
+    /// # Safety
+    /// The flags must be true.
+    #[inline]
+    pub(crate) unsafe fn share<A: Abi>(&self, flags: Flags) -> Result<Managed<A>, dlport::Error> {
+        // SAFETY: the clone keeps the elements live, and keeps every handle from being the sole one.
+        Ok(with_layout!(self, |layout| unsafe {
+            Managed::from_parts(layout, self.data, self.storage.clone(), self.device, flags)
+        })?)
+    }
+}

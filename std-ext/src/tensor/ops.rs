@@ -1,0 +1,40 @@
+//! View operations, which share the storage.
+
+use std::ops::RangeBounds;
+
+use super::{AnyLayout, Tensor, is_above_cap, with_layout};
+use crate::Error;
+
+macro_rules! operation {
+    ($summary:literal, $name:ident($($argument:ident: $type:ty),*)) => {
+        #[doc = concat!($summary, "\n\n# Errors\nAs for [`Layout::", stringify!($name),
+            "`](dlport::capped::Layout::", stringify!($name), ").")]
+        pub fn $name(&self, $($argument: $type),*) -> Result<Self, Error> {
+            let layout = match with_layout!(self, |layout| layout.$name($($argument.clone()),*).map(|new| (&new).into())) {
+                Err(error) if is_above_cap(&error) => self.layout().$name($($argument),*).map(|new| (&new).into()),
+                other => other,
+            };
+            Ok(self.narrowed(layout.map_err(self.cannot(stringify!($name)))?))
+        }
+    };
+}
+
+impl Tensor {
+    /// Another handle, under a layout that addresses only elements of this one.
+    fn narrowed(&self, layout: AnyLayout) -> Self {
+        Self {
+            storage: self.storage.clone(),
+            layout,
+            ..*self
+        }
+    }
+
+    operation!("Keeps every `step`th index of `range` on an axis.", slice(axis: usize, range: impl RangeBounds<usize> + Clone, step: usize));
+    operation!("Fixes an axis at `index`, and removes it.", select(axis: usize, index: usize));
+    operation!("Reverses an axis.", flip(axis: usize));
+    operation!("Makes axis `order[i]` the new axis `i`.", permute(order: &[usize]));
+    operation!("Repeats elements to reach `shape`.", broadcast(shape: &[usize]));
+    operation!("Removes an axis of extent 1.", squeeze(axis: usize));
+    operation!("Inserts an axis of extent 1.", unsqueeze(axis: usize));
+    operation!("Gives the elements another shape, without copying.", reshape(shape: &[usize]));
+}
