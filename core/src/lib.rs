@@ -34,6 +34,8 @@
 //! |---|---|
 //! | `alloc` (default) | Export on the heap; `Vec`, `Box` and `Arc` as buffers |
 //! | `std` | Run-time choice of vector kernels |
+//! | `loan` | Lending tensors to another core |
+//! | `framing` | Frames and checksums for loans over a byte stream |
 //! | `defmt` | `defmt::Format` for values and errors |
 //! | `half`, `num-complex` | Those crates' types as [`Element`]s |
 
@@ -59,6 +61,8 @@ mod dtype;
 mod error;
 mod flags;
 mod layout;
+#[cfg(feature = "loan")]
+pub mod loan;
 mod managed;
 mod name;
 mod view;

@@ -16,9 +16,28 @@
 
 #![allow(clippy::result_large_err, reason = "a refusal hands the tensor back")]
 
+mod adapters;
 mod error;
+#[cfg(feature = "loan")]
+pub mod host;
+#[cfg(feature = "onednn")]
+pub mod onednn;
+#[cfg(feature = "pjrt")]
+pub mod pjrt;
+#[cfg(feature = "pyo3")]
+pub mod python;
+#[cfg(any(feature = "onednn", feature = "pjrt", feature = "tvm-ffi"))]
+mod runtime;
 mod tensor;
+#[cfg(feature = "tvm-ffi")]
+pub mod tvm_ffi;
 
+#[allow(
+    unused_imports,
+    unreachable_pub,
+    reason = "empty without an adapter's feature"
+)]
+pub use adapters::*;
 pub use dlport;
 pub use dlport::*;
 pub use error::Error;

@@ -1,3 +1,73 @@
-//! The `cargo xtask` runner.
+//! The `cargo xtask` runner: every suite that needs more than `cargo test`.
 
-fn main() {}
+mod abi;
+mod adapters;
+mod bench;
+mod boards;
+mod loans;
+mod python;
+mod replay;
+mod runtimes;
+mod size;
+mod targets;
+mod vector;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+use dlport_tests::report::Report;
+
+/// Runs one of dlport's suites, and installs the tools that it needs.
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Suite {
+    /// Import each descriptor case in a file, and print what came of it.
+    Replay { file: PathBuf },
+    /// Check the ABI against the real header, and exchange tensors with C.
+    Abi,
+    /// Run the core on emulated boards and in a Linux kernel.
+    Targets,
+    /// Hold flash and stack to their budgets.
+    Size {
+        /// Print one JSON line a figure.
+        #[arg(long)]
+        json: bool,
+    },
+    /// Lend tensors to emulated boards.
+    Loans,
+    /// Measure beside the real peers.
+    Bench(bench::Options),
+    /// Exchange tensors with Python's frameworks.
+    Python,
+    /// Exchange tensors with Rust's array crates.
+    Adapters,
+    /// Exchange tensors with TVM-FFI, oneDNN and PJRT.
+    Runtimes,
+}
+
+fn main() -> ExitCode {
+    let suite = Suite::parse();
+    let mut report = Report::default();
+    match &suite {
+        Suite::Replay { file } => replay::run(&mut report, file),
+        Suite::Abi => abi::run(&mut report),
+        Suite::Targets => {
+            targets::run(&mut report);
+            vector::run(&mut report);
+        }
+        Suite::Size { json } => size::run(&mut report, *json),
+        Suite::Loans => loans::run(&mut report),
+        Suite::Bench(options) => bench::run(&mut report, options),
+        Suite::Python => python::run(&mut report),
+        Suite::Adapters => adapters::run(&mut report),
+        Suite::Runtimes => runtimes::run(&mut report),
+    }
+    match suite {
+        // Standard output holds nothing but JSON.
+        Suite::Replay { .. }
+        | Suite::Size { json: true }
+        | Suite::Bench(bench::Options { json: true, .. }) => eprintln!("{report}"),
+        _ => println!("{report}"),
+    }
+    report.exit_code()
+}

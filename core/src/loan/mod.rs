@@ -1,0 +1,1 @@
+//! Lending tensors to another core.
