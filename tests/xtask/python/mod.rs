@@ -1,9 +1,10 @@
 //! The `python` suite.
 
+mod environment;
+
 use dlport_tests::report::Report;
+pub use environment::interpreter;
 
 pub fn run(report: &mut Report) {
-    report.check("python", || -> anyhow::Result<()> {
-        anyhow::bail!("not built")
-    });
+    report.check("the frameworks install", interpreter);
 }
