@@ -5,7 +5,7 @@
 use core::{fmt, str::FromStr};
 
 use crate::abi::{DLDevice, DLDeviceType, SHORT_ENUMS};
-use crate::name::{Excerpt, Scanner, named_codes};
+use crate::name::{Excerpt, Scanner, named_codes, pad};
 use crate::{Error, ErrorKind};
 
 named_codes! {
@@ -64,13 +64,14 @@ impl TryFrom<DLDeviceType> for DeviceType {
 
 impl fmt::Display for DeviceType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.pad(self.name())
     }
 }
 
 /// Where a tensor's memory is.
 ///
-/// Names parse in either case and with spaces around their parts. A missing index is 0.
+/// Names parse in either case and with spaces around their parts. A missing index is 0, and a
+/// negative one is refused.
 ///
 /// ```
 /// use dlport::{Device, DeviceType};
@@ -167,7 +168,7 @@ impl FromStr for Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.device_type, self.id)
+        pad(f, |name| write!(name, "{}:{}", self.device_type, self.id))
     }
 }
 

@@ -40,6 +40,10 @@
 //! | `half`, `num-complex` | Those crates' types as [`Element`]s |
 
 #![no_std]
+#![cfg_attr(
+    all(dlport_hvx, target_arch = "hexagon"),
+    feature(stdarch_hexagon, hexagon_target_feature)
+)]
 #![deny(
     clippy::arithmetic_side_effects,
     clippy::expect_used,
@@ -81,12 +85,15 @@ pub use view::{Expect, Raw};
 /// as in `capped::Imported::<16>::from_raw(pointer)`.
 pub mod capped {
     pub use crate::layout::Layout;
-    pub use crate::managed::{Exporter, Imported, Slot};
+    pub use crate::managed::{Exporter, Imported, Parts, Slot};
     pub use crate::view::{Iter, IterMut, View, ViewMut};
 }
 
 /// The most axes that the aliases in the crate root hold.
 pub const DEFAULT_RANK_CAP: usize = 8;
+
+/// The highest rank cap.
+pub const MAX_RANK: usize = 64;
 
 /// A checked dtype, shape and strides.
 pub type Layout = capped::Layout<DEFAULT_RANK_CAP>;

@@ -50,6 +50,21 @@ macro_rules! named_codes {
 }
 pub(crate) use named_codes;
 
+/// Writes a name in parts, and then honours the formatter's width and alignment.
+pub(crate) fn pad(
+    f: &mut fmt::Formatter<'_>,
+    write: impl FnOnce(&mut dyn fmt::Write) -> fmt::Result,
+) -> fmt::Result {
+    let mut name = heapless::String::<32>::new();
+    write(&mut name)?;
+    // A precision is meant for the numbers of whatever holds the name, and would cut it short.
+    if f.width().is_some() {
+        f.pad(&name)
+    } else {
+        f.write_str(&name)
+    }
+}
+
 /// The unread part of a name. Letters match in either case.
 #[derive(Clone, Copy)]
 pub(crate) struct Scanner<'a>(&'a [u8]);

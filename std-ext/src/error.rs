@@ -43,6 +43,11 @@ impl Error {
     pub fn kind(&self) -> Option<ErrorKind> {
         self.downcast_ref().map(dlport::Error::kind)
     }
+
+    /// The stable number of the cause, if one of the core's checks failed.
+    pub fn code(&self) -> Option<i32> {
+        self.downcast_ref().map(dlport::Error::code)
+    }
 }
 
 impl From<dlport::Error> for Error {

@@ -1,6 +1,7 @@
 //! An Arc-backed tensor, errors with context, and adapters, on the [`dlport`] core.
 //!
-//! Everything in the core is re-exported here, except that [`Error`] is this crate's own.
+//! Everything in the core is re-exported here, except that [`Error`] is this crate's own. The
+//! core's, which [`Export::offer`] returns, is [`CoreError`].
 //!
 //! ```
 //! use dlport_std::Tensor;
@@ -39,16 +40,14 @@ pub mod tvm_ffi;
 )]
 pub use adapters::*;
 pub use dlport;
+pub use dlport::Error as CoreError;
 pub use dlport::*;
 pub use error::Error;
 pub use tensor::Tensor;
 
-/// The most axes that a [`Tensor`] can have.
-pub const MAX_RANK: usize = 64;
-
 /// The layout of a [`Tensor`].
 pub type TensorLayout = capped::Layout<MAX_RANK>;
-/// Shared access to a [`Tensor`]'s elements.
+/// Shared access to a [`Tensor`]'s elements. `with_rank_cap` turns it into a [`View`].
 pub type TensorView<'a, T> = capped::View<'a, T, MAX_RANK>;
 /// Exclusive access to a [`Tensor`]'s elements.
 pub type TensorViewMut<'a, T> = capped::ViewMut<'a, T, MAX_RANK>;

@@ -31,7 +31,7 @@ impl<T, const N: usize> ViewMut<'_, T, N> {
         from.check_host()?;
         if self.holds_bools() {
             // SAFETY: the source has our dtype, and its view lets us read it.
-            unsafe { from.check_bools() }?;
+            unsafe { from.check_bools(usize::MAX) }?;
         }
         // SAFETY: dtypes and shapes match, and both are on the host. The mutable view makes its
         // elements ours alone, so the source shares none, and it is contiguous if packed.

@@ -5,7 +5,7 @@ mod name;
 
 pub use element::Element;
 
-use crate::abi::DLDataType;
+use crate::abi::{DLDataType, DLDataTypeCode};
 use crate::name::named_codes;
 use crate::{Error, ErrorKind};
 
@@ -207,14 +207,21 @@ impl DType {
     }
 }
 
+impl TryFrom<DLDataTypeCode> for DTypeCode {
+    type Error = Error;
+
+    #[inline]
+    fn try_from(raw: DLDataTypeCode) -> Result<Self, Error> {
+        Self::from_raw(raw).ok_or(ErrorKind::UnknownDType { code: raw.0 }.into())
+    }
+}
+
 impl TryFrom<DLDataType> for DType {
     type Error = Error;
 
     #[inline]
     fn try_from(raw: DLDataType) -> Result<Self, Error> {
-        let code =
-            DTypeCode::from_raw(raw.code).ok_or(ErrorKind::UnknownDType { code: raw.code.0 })?;
-        Self::new(code, raw.bits, raw.lanes)
+        Self::new(raw.code.try_into()?, raw.bits, raw.lanes)
     }
 }
 

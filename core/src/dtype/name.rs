@@ -5,7 +5,7 @@
 use core::{fmt, str::FromStr};
 
 use super::{DType, DTypeCode};
-use crate::name::{Excerpt, Scanner};
+use crate::name::{Excerpt, Scanner, pad};
 use crate::{Error, ErrorKind};
 
 const PADDED_SUFFIX: &str = "_padded";
@@ -23,7 +23,7 @@ impl DTypeCode {
 
 impl fmt::Display for DTypeCode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
+        f.pad(self.name())
     }
 }
 
@@ -35,7 +35,14 @@ impl DType {
     /// `None` if the name is not of this code's form.
     fn parse_as(code: DTypeCode, mut rest: Scanner<'_>) -> Option<Result<Self, Error>> {
         rest.take(code.name()).then_some(())?;
-        let bits = rest.number().or(code.implied_bits())?;
+        let width_is_in_name =
+            code.implied_bits().is_some() && !matches!(code, DTypeCode::Handle | DTypeCode::Bool);
+        let bits = if width_is_in_name {
+            None
+        } else {
+            rest.number()
+        };
+        let bits = bits.or(code.implied_bits())?;
         // PyTorch writes `float4_e2m1fn_x2`.
         let has_lanes = rest.take("x") || rest.take("_x");
         let lanes = if has_lanes { rest.number()? } else { 1 };
@@ -69,17 +76,19 @@ impl FromStr for DType {
 
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.code.name())?;
-        if let Some(bits) = self.printed_bits() {
-            write!(f, "{bits}")?;
-        }
-        if self.lanes() > 1 {
-            write!(f, "x{}", self.lanes())?;
-        }
-        if self.is_padded() {
-            f.write_str(PADDED_SUFFIX)?;
-        }
-        Ok(())
+        pad(f, |f| {
+            f.write_str(self.code.name())?;
+            if let Some(bits) = self.printed_bits() {
+                write!(f, "{bits}")?;
+            }
+            if self.lanes() > 1 {
+                write!(f, "x{}", self.lanes())?;
+            }
+            if self.is_padded() {
+                f.write_str(PADDED_SUFFIX)?;
+            }
+            Ok(())
+        })
     }
 }
 

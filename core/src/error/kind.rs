@@ -89,8 +89,9 @@ pub enum ErrorKind {
         extent: usize,
     } = 31,
     /// A range is reversed or ends past its extent.
-    #[error("{start}..{end} is not a range within extent {extent}")]
+    #[error("{start}..{end} is not a range on axis {axis}, of extent {extent}")]
     RangeOutOfBounds {
+        axis: usize,
         start: usize,
         end: usize,
         extent: usize,
@@ -146,7 +147,7 @@ pub enum ErrorKind {
     /// A byte of a `bool` is neither 0 nor 1.
     #[error("the bool at byte offset {byte_offset} holds {value}")]
     InvalidBool { byte_offset: isize, value: u8 } = 48,
-    /// The axes overlap so much, and so irregularly, that checking would far outlast the span.
+    /// Without `alloc`: axes overlap so much, and so unevenly, that a check would outlast the span.
     #[error("checking these overlapping bools would take {steps} steps")]
     EntangledBools { steps: usize } = 49,
     /// The call does not apply to this dtype.
@@ -177,6 +178,12 @@ pub enum ErrorKind {
     /// The allocator refused.
     #[error("cannot allocate {bytes} bytes")]
     OutOfMemory { bytes: usize } = 66,
+    /// A vector cannot be made of this storage without a copy.
+    #[error("the elements do not start a vector that can be taken")]
+    NotVector = 67,
+    /// For an [`Export`](crate::Export) to report a failure of its own, under its own number.
+    #[error("the owner refused to export, with code {code}")]
+    OwnerRefused { code: i32 } = 68,
 }
 
 impl ErrorKind {
@@ -189,14 +196,17 @@ impl ErrorKind {
             | ReadOnly
             | NotExclusive
             | LegacyReadOnly
-            | SlotBusy => 0,
+            | SlotBusy
+            | NotVector => 0,
             UnknownDType { code: value }
             | DTypeBits { bits: value, .. }
             | PackedStart { bit: value }
             | InvalidBool { value, .. } => value.into(),
             DTypeLanes { lanes: value, .. } | LaneOutOfBounds { lane: value, .. } => value.into(),
             Version { major, .. } => major.into(),
-            UnknownDevice { code: value } | NegativeRank { rank: value } => value.into(),
+            UnknownDevice { code: value }
+            | NegativeRank { rank: value }
+            | OwnerRefused { code: value } => value.into(),
             NegativeExtent { extent: value, .. }
             | StrideOverflow { stride: value, .. }
             | NotContiguous { stride: value, .. }

@@ -74,7 +74,9 @@ impl defmt::Format for Error {
     }
 }
 
-/// An error, with the value that the call would have consumed. `?` keeps the error alone.
+/// An error, with the value that the call would have consumed.
+///
+/// Converting it into an [`Error`] drops the value. Boxing it, as `anyhow` does, keeps the value.
 pub struct Refused<T> {
     error: Error,
     value: T,

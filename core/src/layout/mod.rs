@@ -95,6 +95,7 @@ impl<const N: usize> Layout<N> {
     /// One byte at offset 0: a valid layout for a draft to overwrite.
     #[inline]
     pub(crate) const fn blank() -> Self {
+        const { assert!(N <= crate::MAX_RANK, "a rank cap is at most 64") };
         Self {
             summary: Summary::ONE_BYTE,
             shape: Vec::new(),
@@ -241,7 +242,10 @@ impl<const N: usize> Layout<N> {
     }
 
     /// Checks that each axis steps over all that the finer ones cover.
-    pub(crate) fn check_disjoint(&self) -> Result<(), Error> {
+    ///
+    /// # Errors
+    /// Names the first axis that does not, exactly when the layout [may overlap](Self::may_overlap).
+    pub fn check_disjoint(&self) -> Result<(), Error> {
         if self.is_contiguous() {
             return Ok(());
         }

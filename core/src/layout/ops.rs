@@ -32,7 +32,13 @@ impl<const N: usize> Layout<N> {
             Some((start, end)) if start <= end && end <= extent => (start, end.abs_diff(start)),
             _ => {
                 let [start, end] = [start.unwrap_or(usize::MAX), end.unwrap_or(usize::MAX)];
-                return Err(ErrorKind::RangeOutOfBounds { start, end, extent }.into());
+                return Err(ErrorKind::RangeOutOfBounds {
+                    axis,
+                    start,
+                    end,
+                    extent,
+                }
+                .into());
             }
         };
         let steps = width

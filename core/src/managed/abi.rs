@@ -16,12 +16,15 @@ impl Abi for DLManagedTensor {}
 
 type Deleter<A> = unsafe extern "C" fn(*mut A);
 
-/// Seals [`Abi`]. Each `unsafe` method needs a pointer to a live struct, and reads only its field.
+/// Seals [`Abi`], and is no part of the API.
+///
+/// Each `unsafe` method needs a pointer to a live struct, and reads only its field.
 #[allow(
     unreachable_pub,
     clippy::missing_safety_doc,
     clippy::missing_errors_doc
 )]
+#[doc(hidden)]
 pub trait Fields: Sized {
     const HAS_FLAGS: bool;
 

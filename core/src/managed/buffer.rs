@@ -15,8 +15,9 @@ pub trait Buffer: Shaped + Send + 'static {}
 
 impl<B: Shaped + Send + 'static> Buffer for B {}
 
-/// Seals [`Buffer`].
+/// Seals [`Buffer`], and is no part of the API.
 #[allow(unreachable_pub, clippy::missing_errors_doc)]
+#[doc(hidden)]
 pub trait Shaped {
     fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error>;
 }

@@ -101,6 +101,16 @@ impl<const N: usize> Imported<N> {
         &self.place.layout
     }
 
+    /// The type of an element.
+    pub const fn dtype(&self) -> crate::DType {
+        self.layout().dtype()
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout().shape()
+    }
+
     /// Where the memory is.
     pub const fn device(&self) -> Device {
         self.place.device
@@ -199,12 +209,39 @@ impl<const N: usize> Imported<N> {
         }
     }
 
-    /// Splits into the layout, the pointer that its offsets count from, and the owner that keeps
-    /// the memory alive, to back a tensor type of your own.
+    /// Takes the tensor apart, to back a tensor type of your own.
     #[inline]
-    pub fn into_parts(self) -> (Layout<N>, *mut c_void, Owner) {
-        (self.place.layout, self.place.data.cast(), self.owner)
+    pub fn into_parts(self) -> Parts<N> {
+        let Place {
+            data,
+            device,
+            layout,
+        } = self.place;
+        Parts {
+            layout,
+            base_ptr: data.cast(),
+            device,
+            flags: self.flags,
+            owner: self.owner,
+        }
     }
+}
+
+/// A validated import, taken apart.
+#[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub struct Parts<const N: usize> {
+    /// The dtype, shape and strides.
+    pub layout: Layout<N>,
+    /// The pointer or device handle that the layout's offsets count from.
+    pub base_ptr: *mut c_void,
+    /// Where the memory is.
+    pub device: Device,
+    /// The producer's flags.
+    pub flags: Flags,
+    /// Keeps the memory alive.
+    pub owner: Owner,
 }
 
 /// Exports it again, as checked: writable if a mutable view would be granted, else read-only.

@@ -11,7 +11,7 @@ mod slot;
 
 pub use abi::Abi;
 pub use buffer::Buffer;
-pub use import::Imported;
+pub use import::{Imported, Parts};
 pub use offer::{Export, IgnoreReadOnly, Offer};
 pub use owner::{Managed, Owner};
 pub use slot::{Exporter, Slot};

@@ -41,9 +41,9 @@ impl<A: Abi> Managed<A> {
     ///
     /// # Safety
     /// Until the deleter is called:
-    /// - The struct is live, nobody else writes it, and it is ours to delete, on any thread.
+    /// - The struct is live, aligned, not written by others, and ours to delete on any thread.
     /// - Its `shape` and `strides` are NULL or as long as `ndim` says, and are not written during
-    ///   validation. An `ndim` that is negative or above the rank cap promises nothing.
+    ///   validation. An `ndim` that is negative or above 64 promises nothing.
     /// - If the description is valid, its elements are live and initialised, within one allocation,
     ///   and nobody else writes them while a view of them exists.
     /// - Its flags are true.

@@ -83,7 +83,7 @@ impl<O, A, const N: usize> defmt::Format for Slot<O, A, N> {
 //
 // Invariants:
 // 1. `slot` is static, and reached only through this handle and its export.
-// 2. The slot's owner is initialised exactly when `held` is some.
+// 2. The slot's owner is initialised and the handle's to take exactly when `held` is some.
 // 3. While `lent` is set, the handle touches nothing else in the slot.
 pub struct Exporter<O: 'static, A: Abi, const N: usize> {
     slot: NonNull<Slot<O, A, N>>,
@@ -141,7 +141,7 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     where
         O: Buffer,
     {
-        self.export_with(buffer, |buffer| buffer.offer_as(shape))
+        self.export_with(buffer, |buffer| buffer.offer_as(shape), release::<A>)
     }
 
     /// Exports the tensor that `owner` offers, and keeps `owner` in the slot.
@@ -154,7 +154,31 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     where
         O: Export<N>,
     {
-        self.export_with(owner, O::offer)
+        self.export_with(owner, O::offer, release::<A>)
+    }
+
+    /// As [`export`](Self::export), but the deleter drops `owner`, so there is nothing to reclaim
+    /// and the slot is free again at once. No `bool`s are mended.
+    #[cfg(feature = "loan")]
+    #[inline]
+    pub(crate) fn export_for_good(&mut self, owner: O) -> Result<Managed<A>, Refused<O>>
+    where
+        O: Export<N>,
+    {
+        unsafe extern "C" fn drop_and_release<O, A: Abi, const N: usize>(managed: *mut A) {
+            let offset = core::mem::offset_of!(Slot<O, A, N>, lent);
+            // SAFETY: the context points to the flag within a static slot. The slot's owner is
+            // initialised and is the deleter's to drop, since the handle no longer counts it held.
+            unsafe {
+                let slot = A::context(managed).byte_sub(offset).cast::<Slot<O, A, N>>();
+                (&raw mut (*slot).owner).cast::<O>().drop_in_place();
+                release(managed);
+            }
+        }
+
+        let managed = self.export_with(owner, O::offer, drop_and_release::<O, A, N>)?;
+        self.held = None;
+        Ok(managed)
     }
 
     #[inline]
@@ -162,12 +186,13 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
         &mut self,
         owner: O,
         ask: impl FnOnce(&mut O) -> Result<Offer<'_, N>, Error>,
+        deleter: unsafe extern "C" fn(*mut A),
     ) -> Result<Managed<A>, Refused<O>> {
-        if self.held.is_some() {
+        if self.held.is_some() || (cfg!(feature = "loan") && self.is_lent()) {
             return Err(Refused::new(ErrorKind::SlotBusy, owner));
         }
         let slot = self.slot.as_ptr();
-        // SAFETY: nothing is held, so nothing is lent and the slot is ours. It has room for `N`
+        // SAFETY: nothing is held or lent, so the slot is ours. It has room for `N`
         // axes. The offer borrows the owner, which is not touched again while `lent` is set, so the
         // view's rights last until the deleter runs.
         unsafe {
@@ -178,7 +203,7 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
             // If `ask` panics, the owner can still be reclaimed.
             self.held = Some(Bools::NONE);
             let published = match &ask(&mut *home) {
-                Ok(offer) => offer.publish(managed, axes.cast(), flag.cast(), release::<A>),
+                Ok(offer) => offer.publish(managed, axes.cast(), flag.cast(), deleter),
                 Err(error) => Err(*error),
             };
             self.held = published.ok();

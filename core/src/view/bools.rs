@@ -8,15 +8,45 @@ use super::Place;
 use super::cursor::{Cursor, Wheel};
 use crate::{Error, ErrorKind};
 
-/// A check may take this many steps for each byte of the span, or `FREE_STEPS` if that is more.
+/// Visiting repeats is worth it up to this many steps for each byte of the span.
 const STEPS_PER_BYTE: usize = 64;
-const FREE_STEPS: usize = 1 << 20;
 
 /// Evenly spaced elements, counted upwards.
 #[derive(Clone, Copy)]
 struct Run {
     extent: usize,
     spacing: usize,
+}
+
+/// Which of the `len` positions in a span the runs reach, each given once.
+#[cfg(feature = "alloc")]
+fn addressed(runs: &[Run], len: usize) -> Result<impl Iterator<Item = usize> + use<>, Error> {
+    let mut reached = alloc::vec::Vec::new();
+    reached
+        .try_reserve_exact(len)
+        .map_err(|_| ErrorKind::OutOfMemory { bytes: len })?;
+    reached.extend((0..len).map(|position| position == 0));
+    for run in runs {
+        let cells = core::cell::Cell::from_mut(reached.as_mut_slice()).as_slice_of_cells();
+        // Each pass doubles how many of the run's indices are taken into account.
+        let mut done = 1;
+        while done < run.extent {
+            let more = done.min(run.extent.wrapping_sub(done));
+            for (to, from) in cells
+                .iter()
+                .skip(more.wrapping_mul(run.spacing))
+                .zip(cells)
+                .rev()
+            {
+                to.set(to.get() | from.get());
+            }
+            done = done.wrapping_add(more);
+        }
+    }
+    Ok(reached
+        .into_iter()
+        .enumerate()
+        .filter_map(|(position, reached)| reached.then_some(position)))
 }
 
 impl<const N: usize> Place<N> {
@@ -44,17 +74,19 @@ impl<const N: usize> Place<N> {
         runs
     }
 
-    /// Checks that every addressed byte is 0 or 1, in time bounded by the span. Gaps are not read.
+    /// Checks that every addressed byte is 0 or 1. Gaps are not read.
+    ///
+    /// The time is bounded by the span, or by `spare_steps` if that is more.
     ///
     /// # Safety
     /// The dtype must be of code `Bool`, and the elements valid for reads.
-    pub(crate) unsafe fn check_bools(&self) -> Result<(), Error> {
+    pub(crate) unsafe fn check_bools(&self, spare_steps: usize) -> Result<(), Error> {
         if self.layout.is_empty() {
             return Ok(());
         }
         let size = usize::from(self.layout.dtype().lanes());
-        let runs = self.distinct_runs();
-        let (row_len, runs) = match runs.as_slice() {
+        let all_runs = self.distinct_runs();
+        let (row_len, runs) = match all_runs.as_slice() {
             [Run { extent, spacing: 1 }, coarser @ ..] => (size.wrapping_mul(*extent), coarser),
             all => (size, all),
         };
@@ -68,30 +100,52 @@ impl<const N: usize> Place<N> {
                 .layout
                 .span_len()
                 .saturating_mul(STEPS_PER_BYTE)
-                .max(FREE_STEPS)
+                .max(spare_steps)
         {
+            #[cfg(not(feature = "alloc"))]
             return Err(ErrorKind::EntangledBools { steps }.into());
+            #[cfg(feature = "alloc")]
+            return addressed(
+                &all_runs,
+                self.layout.span_len().checked_div(size).unwrap_or(0),
+            )?
+            .try_for_each(|position| {
+                // SAFETY: this is one of the elements, which the caller lets us read.
+                unsafe {
+                    self.check_row(
+                        self.lowest().wrapping_add(position.wrapping_mul(size)),
+                        size,
+                    )
+                }
+            });
         }
         let wheels = runs
             .iter()
             .map(|run| Wheel::new(run.extent, run.spacing.wrapping_mul(size) as isize));
-        for start in Cursor::<N>::new(self.lowest(), rows, wheels) {
-            // SAFETY: the runs address exactly the tensor's elements, which the caller lets us
-            // read, and a row is neighbouring elements with no gap.
-            let row = unsafe { slice::from_raw_parts(start, row_len) };
-            // A loop with no early exit vectorises, so the culprit is sought only if there is one.
-            if row.iter().fold(0, |seen, byte| seen | byte) > 1
-                && let Some(culprit) = row.iter().find(|&&byte| byte > 1)
-            {
-                let byte_offset = core::ptr::from_ref(culprit)
-                    .addr()
-                    .wrapping_sub(self.data.addr()) as isize;
-                return Err(ErrorKind::InvalidBool {
-                    byte_offset,
-                    value: *culprit,
-                }
-                .into());
+        // SAFETY: the runs address exactly the tensor's elements, which the caller lets us read, and
+        // a row is neighbouring elements with no gap.
+        Cursor::<N>::new(self.lowest(), rows, wheels)
+            .try_for_each(|start| unsafe { self.check_row(start, row_len) })
+    }
+
+    /// # Safety
+    /// The bytes must be valid for reads.
+    #[inline]
+    unsafe fn check_row(&self, start: *const u8, len: usize) -> Result<(), Error> {
+        // SAFETY: the caller's promise.
+        let row = unsafe { slice::from_raw_parts(start, len) };
+        // A loop with no early exit vectorises, so the culprit is sought only if there is one.
+        if row.iter().fold(0, |seen, byte| seen | byte) > 1
+            && let Some(culprit) = row.iter().find(|&&byte| byte > 1)
+        {
+            let byte_offset = core::ptr::from_ref(culprit)
+                .addr()
+                .wrapping_sub(self.data.addr()) as isize;
+            return Err(ErrorKind::InvalidBool {
+                byte_offset,
+                value: *culprit,
             }
+            .into());
         }
         Ok(())
     }

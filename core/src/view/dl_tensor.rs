@@ -202,8 +202,9 @@ impl<const N: usize> View<'_, Raw, N> {
     /// If the pointer is NULL or the description is not valid.
     ///
     /// # Safety
-    /// The struct must be live, and its `shape` and `strides` NULL or as long as `ndim` says. If
-    /// the description is valid, it must meet the terms of [`from_raw_parts`](Self::from_raw_parts).
+    /// The struct must be live and aligned. If `ndim` is within the rank cap, `shape` and `strides`
+    /// must be NULL or that long. If the description is valid, it must meet the terms of
+    /// [`from_raw_parts`](Self::from_raw_parts).
     #[inline]
     pub unsafe fn from_dl_tensor(tensor: *const DLTensor) -> Result<Self, Error> {
         // SAFETY: the caller vouches for the struct, and then for the elements.
@@ -219,8 +220,9 @@ impl<const N: usize> ViewMut<'_, Raw, N> {
     /// contiguous.
     ///
     /// # Safety
-    /// The struct must be live, and its `shape` and `strides` NULL or as long as `ndim` says. If
-    /// the description is valid, it must meet the terms of [`from_raw_parts`](Self::from_raw_parts).
+    /// The struct must be live and aligned. If `ndim` is within the rank cap, `shape` and `strides`
+    /// must be NULL or that long. If the description is valid, it must meet the terms of
+    /// [`from_raw_parts`](Self::from_raw_parts).
     #[inline]
     pub unsafe fn from_dl_tensor(tensor: *const DLTensor) -> Result<Self, Error> {
         // SAFETY: the caller vouches for the struct, and then for the elements.

@@ -105,7 +105,7 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
     ///
     /// # Errors
     /// For `bool` elements, which raw writes could leave invalid.
-    pub fn into_raw(self) -> Result<ViewMut<'a, Raw, N>, Error> {
+    pub fn untyped(self) -> Result<ViewMut<'a, Raw, N>, Error> {
         if self.holds_bools {
             return Err(ErrorKind::UnsupportedDType {
                 dtype: self.layout().dtype(),
@@ -158,6 +158,17 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
     ///
     /// # Errors
     /// If `index` has the wrong length or is out of bounds.
+    #[inline]
+    pub fn get(&self, index: &[usize]) -> Result<&T, Error> {
+        let element = self.place.element(index)?;
+        // SAFETY: it is one of the elements, and the borrow of `self` keeps it from changing.
+        Ok(unsafe { &*element })
+    }
+
+    /// The element at `index`, to change.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get).
     #[inline]
     pub fn get_mut(&mut self, index: &[usize]) -> Result<&mut T, Error> {
         let element = self.place.element(index)?;

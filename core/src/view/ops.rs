@@ -34,14 +34,24 @@ macro_rules! common_methods {
                 self.layout().shape()
             }
 
+            /// The distance between neighbours on each axis, in elements.
+            pub fn strides(&self) -> &[i64] {
+                self.layout().strides()
+            }
+
             /// Where the memory is.
             pub const fn device(&self) -> Device {
                 self.place().device
             }
 
             /// The pointer or device handle that the layout's offsets count from.
-            pub const fn data(&self) -> $pointer {
+            pub const fn base_ptr(&self) -> $pointer {
                 self.place().data.cast()
+            }
+
+            /// The address of element 0, on a device that has addresses.
+            pub fn as_ptr(&self) -> $pointer {
+                self.place().first().cast()
             }
 
             /// Checks everything that a kernel expects of an argument.

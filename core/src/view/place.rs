@@ -172,7 +172,7 @@ impl<const N: usize> Place<N> {
         self.check_type::<T>()?;
         if is_bool::<T>() {
             // SAFETY: the device is host-readable, so the caller's promise applies.
-            unsafe { self.check_bools() }?;
+            unsafe { self.check_bools(0) }?;
         }
         Ok(())
     }

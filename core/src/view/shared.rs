@@ -67,7 +67,7 @@ impl<'a, T, const N: usize> View<'a, T, N> {
 
     /// Forgets the element type.
     #[inline]
-    pub fn into_raw(self) -> View<'a, Raw, N> {
+    pub fn untyped(self) -> View<'a, Raw, N> {
         // SAFETY: invariant 1 carries over, and `Raw` needs nothing more.
         unsafe { View::from_place(self.place) }
     }
@@ -160,7 +160,8 @@ impl<'a, const N: usize> View<'a, Raw, N> {
     ///
     /// # Errors
     /// If the memory is not host-readable, the dtype is not `T`'s, the elements are misaligned, or
-    /// a `bool` is neither 0 nor 1.
+    /// a `bool` is neither 0 nor 1. Checking `bool`s takes time in proportion to the span. Where
+    /// uneven strides address each of them over 64 times on average, that needs `alloc`.
     #[inline]
     pub fn typed<T: Element>(self) -> Result<View<'a, T, N>, Error> {
         // SAFETY: invariant 1 lets the check read the elements, and passing it is invariant 2.

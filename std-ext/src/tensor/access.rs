@@ -50,12 +50,18 @@ impl Tensor {
     /// If the tensor is read-only, another handle or export is live, its producer still has the
     /// memory, or its elements may overlap, or are packed and not contiguous.
     pub fn raw_view_mut(&mut self) -> Result<TensorViewMut<'_, Raw>, Error> {
-        let checked = self.check_exclusive();
-        // SAFETY: the memory is exclusive and this is its only handle, which stays borrowed.
-        let view = checked.and_then(|()| unsafe {
-            capped::ViewMut::from_raw_parts(self.data, self.device, self.layout())
+        self.view_mut_as(Ok)
+    }
+
+    fn view_mut_as<'a, T>(
+        &'a mut self,
+        convert: fn(TensorViewMut<'a, Raw>) -> Result<TensorViewMut<'a, T>, dlport::Error>,
+    ) -> Result<TensorViewMut<'a, T>, Error> {
+        let view = self.check_exclusive().and_then(|()| {
+            // SAFETY: the memory is exclusive and this is its only handle, which stays borrowed.
+            unsafe { capped::ViewMut::from_raw_parts(self.data, self.device, self.layout()) }
         });
-        view.map_err(self.cannot("write"))
+        view.and_then(convert).map_err(self.cannot("write"))
     }
 
     /// Views the elements as mutable `T`s.
@@ -63,7 +69,7 @@ impl Tensor {
     /// # Errors
     /// As for [`raw_view_mut`](Self::raw_view_mut) and [`view`](Self::view).
     pub fn view_mut<T: Element>(&mut self) -> Result<TensorViewMut<'_, T>, Error> {
-        Ok(self.raw_view_mut()?.typed()?)
+        self.view_mut_as(TensorViewMut::typed)
     }
 
     /// Like [`view_mut`](Self::view_mut), but first becomes a copy of itself if that is needed.
@@ -95,7 +101,7 @@ impl Tensor {
         }
     }
 
-    fn check_exclusive(&mut self) -> Result<(), dlport::Error> {
+    pub(crate) fn check_exclusive(&mut self) -> Result<(), dlport::Error> {
         match self.rights {
             Rights::ReadOnly => Err(ErrorKind::ReadOnly.into()),
             // `get_mut` also orders this after the last use of each dropped handle.
@@ -104,10 +110,16 @@ impl Tensor {
         }
     }
 
+    /// Checks that each element can be written without touching another.
+    pub(super) fn check_layout_writable(&self) -> Result<(), dlport::Error> {
+        if self.dtype().is_packed() {
+            return self.raw_view().check(&dlport::Expect::new().contiguous());
+        }
+        with_layout!(self, |layout| layout.check_disjoint())
+    }
+
     /// Whether a mutable view would be granted.
     pub(crate) fn is_writable(&mut self) -> bool {
-        self.check_exclusive().is_ok()
-            && with_layout!(self, |layout| layout.is_contiguous()
-                || !(layout.may_overlap() || layout.dtype().is_packed()))
+        self.check_exclusive().is_ok() && self.check_layout_writable().is_ok()
     }
 }

@@ -165,14 +165,22 @@ fn native_value(bytes: &[u8]) -> u128 {
     }
 }
 
+fn widen_f16(bits: u32) -> f32 {
+    let (sign, rest) = ((bits & 0x8000) << 16, (bits & 0x7fff) << 13);
+    match bits & 0x7c00 {
+        0x7c00 => f32::from_bits(sign | rest | 0x7f80_0000),
+        // The exponent biases differ by 112.
+        _ => f32::from_bits(sign | rest) * 2f32.powi(112),
+    }
+}
+
 fn number(f: &mut Formatter<'_>, code: DTypeCode, bits: u32, value: u128) -> fmt::Result {
     use fmt::Debug;
     match (code, bits) {
         (DTypeCode::Bool, _) if value <= 1 => write!(f, "{}", value == 1),
         (DTypeCode::UInt, _) => write!(f, "{value}"),
         (DTypeCode::Int, _) => write!(f, "{}", (value << (128 - bits)) as i128 >> (128 - bits)),
-        #[cfg(feature = "half")]
-        (DTypeCode::Float, 16) => half::f16::from_bits(value as u16).to_f32().fmt(f),
+        (DTypeCode::Float, 16) => widen_f16(value as u32).fmt(f),
         (DTypeCode::BFloat, _) => f32::from_bits((value as u32) << 16).fmt(f),
         (DTypeCode::Float, 32) => f32::from_bits(value as u32).fmt(f),
         (DTypeCode::Float, 64) => f64::from_bits(value as u64).fmt(f),

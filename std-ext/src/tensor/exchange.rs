@@ -7,7 +7,6 @@ use dlport::{Abi, Export, Flags, Imported, Legacy, Managed, Refused, Versioned, 
 use super::{Rights, Tensor, is_above_cap, with_layout};
 use crate::{Error, MAX_RANK};
 
-/// Takes rank caps up to [`MAX_RANK`].
 impl<const N: usize> From<capped::Imported<N>> for Tensor {
     #[inline]
     fn from(imported: capped::Imported<N>) -> Self {
@@ -19,10 +18,15 @@ impl<const N: usize> From<capped::Imported<N>> for Tensor {
             (false, false) => Rights::Shared,
             (false, true) => Rights::Exclusive,
         };
-        let device = imported.device();
-        let (layout, data, owner) = imported.into_parts();
+        let capped::Parts {
+            layout,
+            base_ptr,
+            device,
+            owner,
+            ..
+        } = imported.into_parts();
         // SAFETY: these are the parts of a validated import, under the rights that it had.
-        unsafe { Self::from_storage(Arc::new(owner), data, device, &layout, rights) }
+        unsafe { Self::from_storage(Arc::new(owner), base_ptr, device, &layout, rights) }
     }
 }
 
@@ -67,7 +71,6 @@ impl Tensor {
     /// # Errors
     /// As for [`Managed::export`].
     pub fn from_owner<O: Export<N>, const N: usize>(owner: O) -> Result<Self, Refused<O>> {
-        const { assert!(N <= MAX_RANK, "a Tensor's rank cap is 64") };
         let mut tensor = Self::try_from(Versioned::export(owner)?).expect("an export is valid");
         // SAFETY: the export is read-only unless it came from a mutable view, whose exclusive access
         // lasts until the deleter runs.
@@ -109,8 +112,14 @@ impl Tensor {
     ///
     /// # Errors
     /// If a mutable view would be refused, the dtype is padded, or the allocator refuses.
-    pub fn into_legacy(self) -> Result<Legacy, Refused<Self>> {
-        self.into_managed(Flags::empty())
+    pub fn into_legacy(mut self) -> Result<Legacy, Refused<Self>> {
+        match self
+            .check_exclusive()
+            .map(|()| self.check_layout_writable())
+        {
+            Ok(Err(error)) => Err(Refused::new(error, self)),
+            _ => self.into_managed(Flags::empty()),
+        }
     }
 
     /// Exports a row-major copy that is the consumer's alone, marked `IS_COPIED`.

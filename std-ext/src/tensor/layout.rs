@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dlport::{Layout, capped};
 
-use crate::{MAX_RANK, TensorLayout};
+use crate::TensorLayout;
 
 #[derive(Clone)]
 pub(super) enum AnyLayout {
@@ -27,8 +27,7 @@ macro_rules! with_layout {
 pub(super) use with_layout;
 
 fn widen<const N: usize>(layout: &capped::Layout<N>) -> TensorLayout {
-    const { assert!(N <= MAX_RANK, "a Tensor's rank cap is 64") };
-    layout.with_rank_cap().expect("the cap is no lower")
+    layout.with_rank_cap().expect("no cap is higher")
 }
 
 impl<const N: usize> From<&capped::Layout<N>> for AnyLayout {

@@ -59,6 +59,9 @@ pub(crate) enum Rights {
 unsafe impl Send for Tensor {}
 // SAFETY: a shared reference grants only reads.
 unsafe impl Sync for Tensor {}
+// The storage is only ever kept or dropped, so a panic cannot leave it half changed.
+impl std::panic::UnwindSafe for Tensor {}
+impl std::panic::RefUnwindSafe for Tensor {}
 
 impl Tensor {
     /// # Safety
@@ -108,17 +111,21 @@ impl Tensor {
     /// # Errors
     /// Hands the tensor back unless it is the only handle to a `Vec<T>`, and is the start of that
     /// vector in order, with valid elements.
-    pub fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Self> {
-        let Ok(elements) = self.as_slice::<T>() else {
-            return Err(self);
-        };
+    pub fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Refused<Self>> {
+        self.take_vec().map_err(|error| Refused::new(error, self))
+    }
+
+    /// On success the storage is empty, so the tensor must be dropped unused.
+    fn take_vec<T: Element>(&mut self) -> Result<Vec<T>, dlport::Error> {
+        let elements = self.raw_view().typed::<T>()?.as_slice()?;
         let (first, len) = (elements.as_ptr(), elements.len());
-        match Arc::get_mut(&mut self.storage).and_then(|storage| storage.downcast_mut::<Vec<T>>()) {
+        let storage = Arc::get_mut(&mut self.storage).ok_or(ErrorKind::NotExclusive)?;
+        match storage.downcast_mut::<Vec<T>>() {
             Some(vector) if len == 0 || vector.as_ptr() == first => {
                 vector.truncate(len);
                 Ok(std::mem::take(vector))
             }
-            _ => Err(self),
+            _ => Err(ErrorKind::NotVector.into()),
         }
     }
 
@@ -168,8 +175,30 @@ impl Tensor {
     }
 
     /// The pointer or device handle that the layout's offsets count from.
-    pub fn data(&self) -> *const c_void {
+    pub fn base_ptr(&self) -> *const c_void {
         self.data
+    }
+
+    /// The address of element 0, on a device that has addresses.
+    pub fn as_ptr(&self) -> *const c_void {
+        self.data
+            .wrapping_byte_offset(with_layout!(self, |layout| layout.byte_offset()))
+    }
+
+    /// Whether the producer forbade writes.
+    pub fn is_read_only(&self) -> bool {
+        self.rights == Rights::ReadOnly
+    }
+
+    /// # Safety
+    /// If the caller changes the storage, it must then drop the tensor unused.
+    #[cfg(any(
+        feature = "candle-0_11",
+        feature = "image-0_25",
+        feature = "ndarray-0_17"
+    ))]
+    pub(crate) unsafe fn storage_mut(&mut self) -> &mut Arc<dyn Any + Send + Sync> {
+        &mut self.storage
     }
 
     /// Puts what was attempted, and this tensor's description, before an error.
