@@ -184,6 +184,103 @@ pub enum ErrorKind {
     /// For an [`Export`](crate::Export) to report a failure of its own, under its own number.
     #[error("the owner refused to export, with code {code}")]
     OwnerRefused { code: i32 } = 68,
+
+    /// The message ends before a field that it should have.
+    #[error("the message is cut short, with {left} bytes left")]
+    Truncated { left: usize } = 100,
+    /// The peer speaks no version of the loan format that we do.
+    #[error("version {version} of the loan format is not 1")]
+    ProtocolVersion { version: u8 } = 101,
+    /// The kind of message is unknown, or is meant for the other end.
+    #[error("this end takes no message of kind {kind:#x}")]
+    UnexpectedMessage { kind: u8 } = 102,
+    /// A tensor record's flags are unknown, or not allowed in its message.
+    #[error("a tensor record cannot have flags {flags:#x} here")]
+    RecordFlags { flags: u8 } = 103,
+    /// The message does not belong to the current runs of both ends.
+    #[error("epoch {epoch} is not the current one")]
+    StaleEpoch { epoch: u64 } = 104,
+    /// The peer has known this end by its epoch or a greater one. Start again with more than `epoch`.
+    #[error("an earlier run of this end used epoch {epoch}")]
+    EpochReused { epoch: u64 } = 105,
+    /// The message is late, repeated or out of turn.
+    #[error("sequence {sequence} is not the one that its slot expects")]
+    StaleMessage { sequence: u64 } = 106,
+    /// No borrower has answered the lender's hello.
+    #[error("no borrower is connected")]
+    NotConnected = 107,
+    /// The message names a slot beyond the table.
+    #[error("there is no slot {slot}")]
+    UnknownSlot { slot: u8 } = 108,
+    /// There is no room for another call, standing loan or region.
+    #[error("all {capacity} places in the table are taken")]
+    TableFull { capacity: usize } = 109,
+    /// The call has more tensors than one of the ends can hold.
+    #[error("a call holds at most {limit} tensors")]
+    TooManyTensors { limit: usize } = 110,
+    /// Every tensor of the call has been taken.
+    #[error("the call has no further tensor")]
+    MissingTensor = 111,
+    /// The message does not fit its buffer, or the borrower's.
+    #[error("the message needs more than {limit} bytes")]
+    MessageTooLong { limit: usize } = 112,
+    /// An extent, stride, offset or length does not fit the 32 bits of its field.
+    #[error("{value} does not fit 32 bits on the wire")]
+    TooWideForWire { value: i64 } = 113,
+    /// No region has this id.
+    #[error("region {id} is not registered")]
+    UnknownRegion { id: u16 } = 114,
+    /// A registered region has the same id or some of the same memory.
+    #[error("region {id} already has this id or memory")]
+    RegionConflict { id: u16 } = 115,
+    /// Some of the region is lent or carved.
+    #[error("region {id} is in use")]
+    RegionInUse { id: u16 } = 116,
+    /// The region has no room for the buffer.
+    #[error("the region has no room for {len} bytes")]
+    RegionFull { len: usize } = 117,
+    /// A message names bytes that its region does not have.
+    #[error("the block at offset {offset:#x} reaches outside its region")]
+    OutsideRegion { offset: u64 } = 118,
+    /// Two loans would share bytes, and one of them is writable.
+    #[error("the block at offset {offset:#x} overlaps a loan, and one is writable")]
+    LoanOverlap { offset: u64 } = 119,
+    /// A region, writable loan or DMA buffer does not start and end on a cache line.
+    #[error("the memory shares a {line}-byte cache line with other data")]
+    SharedCacheLine { line: usize } = 120,
+    /// An alignment or a cache line's size is not a power of two.
+    #[error("alignment {align} is not a power of two")]
+    NotPowerOfTwo { align: usize } = 121,
+    /// A region's clean or invalidate hook failed.
+    #[error("cache upkeep failed with code {code}")]
+    CacheFailed { code: i32 } = 122,
+    /// The ticket has been taken back, or is another lender's.
+    #[error("ticket {serial} is not live")]
+    UnknownTicket { serial: u64 } = 123,
+    /// The standing loan never arrived, or has ended.
+    #[error("slot {slot} does not hold this standing loan")]
+    NotStanding { slot: u16 } = 124,
+    /// The tensor is part of its message, and cannot outlive it.
+    #[error("an inline tensor cannot outlive its message")]
+    InlineTensor = 125,
+    /// The lender's elements are in the other byte order.
+    #[error("these {bits}-bit elements are in the other byte order")]
+    ByteOrder { bits: u8 } = 126,
+    /// The call was not accepted, and now never will be.
+    #[error("the call never reached the borrower")]
+    CallLost = 127,
+    /// The borrower let go of the call without giving a status.
+    #[error("the borrower dropped the call unanswered")]
+    Unanswered = 128,
+    /// The borrower restarted or was disconnected during the call. `epoch` is the newest seen from it.
+    #[error("the borrower restarted or was disconnected (epoch {epoch})")]
+    PeerRestarted { epoch: u64 } = 129,
+    /// A frame does not decode, or its checksum differs.
+    #[error("a frame of {len} bytes is damaged")]
+    DamagedFrame { len: usize } = 130,
+    /// The buffer is not inside any region of this end.
+    #[error("the buffer at {address:#x} is in no registered region")]
+    ForeignBuffer { address: usize } = 131,
 }
 
 impl ErrorKind {
@@ -244,6 +341,34 @@ impl ErrorKind {
             | PaddedNeedsFlags { dtype } => {
                 dtype.code() as i64 | i64::from(dtype.bits()) << 8 | i64::from(dtype.lanes()) << 16
             }
+            NotConnected | MissingTensor | InlineTensor | CallLost | Unanswered => 0,
+            ProtocolVersion { version: value }
+            | UnexpectedMessage { kind: value }
+            | RecordFlags { flags: value }
+            | UnknownSlot { slot: value }
+            | ByteOrder { bits: value } => value.into(),
+            UnknownRegion { id: value }
+            | RegionConflict { id: value }
+            | RegionInUse { id: value }
+            | NotStanding { slot: value } => value.into(),
+            CacheFailed { code } => code.into(),
+            TooWideForWire { value } => value,
+            StaleEpoch { epoch: value }
+            | EpochReused { epoch: value }
+            | PeerRestarted { epoch: value }
+            | StaleMessage { sequence: value }
+            | OutsideRegion { offset: value }
+            | LoanOverlap { offset: value }
+            | UnknownTicket { serial: value } => value as i64,
+            Truncated { left: value }
+            | TableFull { capacity: value }
+            | TooManyTensors { limit: value }
+            | MessageTooLong { limit: value }
+            | RegionFull { len: value }
+            | SharedCacheLine { line: value }
+            | NotPowerOfTwo { align: value }
+            | DamagedFrame { len: value }
+            | ForeignBuffer { address: value } => value as i64,
         }
     }
 }

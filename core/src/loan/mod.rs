@@ -1,1 +1,82 @@
-//! Lending tensors to another core.
+//! Lend tensors to another core, and get them back.
+//!
+//! A [`Lender`] turns buffers in shared memory into a small pointer-free message. A [`Borrower`]
+//! turns that into checked tensors, and its reply returns the buffers. Neither does any I/O, blocks
+//! or allocates: you carry their messages over your own transport, which may lose, repeat and
+//! reorder them.
+//!
+//! ```
+//! use core::{num::NonZeroU64, ptr::NonNull};
+//! use dlport::loan::{Borrower, Coherent, Lender, Region, Status, Table};
+//! use dlport::{DType, Layout};
+//!
+//! let mut table = Table::new();
+//! let mut borrower: Borrower<_> = Borrower::new(NonZeroU64::MIN, 496, &mut table);
+//! let mut lender: Lender<_> = Lender::new(NonZeroU64::MIN);
+//!
+//! // Both ends live in this process here, so they have the same address for region 0.
+//! let shared = NonNull::from(Box::leak(Box::new([0_u8; 1024]))).cast();
+//! // SAFETY: the memory is never freed, and only these two endpoints use it.
+//! unsafe {
+//!     lender.add_region(Region::from_raw(0, shared, 1024, Coherent, ()))?;
+//!     borrower.add_region(Region::from_raw(0, shared, 1024, Coherent, ()))?;
+//! }
+//!
+//! // The hello and its answer.
+//! while let Some(message) = lender.poll() {
+//!     borrower.receive(&message)?;
+//! }
+//! while let Some(message) = borrower.poll()? {
+//!     lender.receive(&message)?;
+//! }
+//!
+//! // The lender fills a buffer and lends it.
+//! let mut buffer = lender.carve(0, 4, 16)?;
+//! buffer.copy_from_slice(&[1, 2, 3, 4]);
+//! let mut out = [0; 496];
+//! let mut draft = lender.call(&mut out, b"double")?;
+//! draft.write(buffer, &Layout::row_major(DType::U8, &[2, 2])?, None)?;
+//! let (ticket, message) = draft.finish();
+//!
+//! // The borrower works on it in place.
+//! if let Some(mut call) = borrower.receive(message)? {
+//!     assert_eq!(call.note(), b"double");
+//!     call.take()?.view_mut::<u8>()?.iter_mut().for_each(|x| *x *= 2);
+//!     call.reply(Status::OK);
+//! }
+//! while let Some(message) = borrower.poll()? {
+//!     lender.receive(&message)?;
+//! }
+//!
+//! let mut returned = lender.take(ticket)?.expect("the reply has arrived");
+//! assert!(returned.status().is_ok());
+//! assert_eq!(*returned.next().expect("one buffer was lent"), [2, 4, 6, 8]);
+//! # Ok::<(), dlport::Error>(())
+//! ```
+//!
+//! # Epochs
+//! Each endpoint starts with an epoch, which must be greater than that of every earlier run of the
+//! same end. It need not be random. Add one at each boot to a counter in flash, in a backup register
+//! or in RAM that a reset keeps; or read a clock that never steps back; or have whoever loads the
+//! firmware pass a number in. The count may start again only when both ends restart and the
+//! transport is empty.
+
+mod borrower;
+mod buffer;
+mod cache;
+#[cfg(feature = "framing")]
+pub mod frame;
+mod lender;
+mod link;
+mod record;
+mod region;
+mod values;
+mod wire;
+
+pub use self::borrower::{Borrowed, Borrower, Call, Responder, Table};
+pub use self::buffer::{Carved, Filling, Lend};
+pub use self::cache::{Cache, Coherent};
+pub use self::lender::{Draft, Lender, LoanState, Returned, Ticket};
+pub use self::region::Region;
+pub use self::values::{Limits, Quantisation, Status};
+pub use self::wire::Message;

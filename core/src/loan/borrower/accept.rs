@@ -1,0 +1,103 @@
+//! How a borrower checks the blocks that a message names, and how it lets them go.
+
+use core::sync::atomic::{Ordering, fence};
+
+use super::table::{Entry, Row};
+use super::{Borrower, State};
+use crate::loan::Cache;
+use crate::loan::record::{Location, Place, Record};
+use crate::loan::region::{Block, Regions, Upkeep};
+use crate::loan::wire::{Header, Reader, kind};
+use crate::{Error, ErrorKind};
+
+impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usize, const N: usize>
+    Borrower<'t, C, CALLS, TENSORS, REGIONS, N>
+{
+    /// Enters every block of a Call or Stand in `row`, and gives the note and the entries used.
+    /// It leaves `body` at the first record.
+    pub(super) fn accept<'m>(
+        &mut self,
+        header: &Header,
+        body: &mut Reader<'m>,
+        row: &'t Row<TENSORS>,
+    ) -> Result<(&'m [u8], &'t [Entry]), Error> {
+        let note = body.note()?;
+        let entries = row.entries.get(..usize::from(header.count));
+        let entries = entries.ok_or(ErrorKind::TooManyTensors { limit: TENSORS })?;
+        let mut records = *body;
+        for entry in entries {
+            let location = Record::read(&mut records)?.location();
+            if header.kind == kind::STAND && location.place != Place::Read {
+                return Err(ErrorKind::RecordFlags {
+                    flags: location.place as u8,
+                }
+                .into());
+            }
+            let block = match location.place {
+                Place::Inline => continue,
+                Place::Part => self.standing_block(&location)?,
+                Place::Read | Place::Write => self.region_block(&location)?,
+            };
+            entry.set(block, location.place, location.source as u8);
+        }
+        Ok((note, entries))
+    }
+
+    fn standing_block(&self, location: &Location) -> Result<Block, Error> {
+        let index = usize::from(location.source);
+        let block = self.slots.get(index).and_then(|slot| {
+            let is_named = slot.state == State::Standing && slot.sequence == location.position;
+            self.table
+                .rows
+                .get(index)
+                .filter(|_| is_named)?
+                .entries
+                .first()?
+                .block()
+        });
+        Ok(block.ok_or(ErrorKind::NotStanding {
+            slot: location.source,
+        })?)
+    }
+
+    fn region_block(&mut self, location: &Location) -> Result<Block, Error> {
+        let region = self.regions.named(location.source)?;
+        let block = usize::try_from(location.position)
+            .ok()
+            .and_then(|offset| region.memory.part(offset, location.size))
+            .ok_or(ErrorKind::OutsideRegion {
+                offset: location.position,
+            })?;
+        let writable = location.place == Place::Write;
+        if writable {
+            region.check_whole_lines(block)?;
+        }
+        if self
+            .table
+            .any(|entry, held| (writable || entry.is_writable()) && held.overlaps(block))
+        {
+            return Err(ErrorKind::LoanOverlap {
+                offset: location.position,
+            }
+            .into());
+        }
+        self.regions.upkeep(Upkeep::Invalidate, block)?;
+        Ok(block)
+    }
+}
+
+/// Writes back and forgets the blocks of a row that has been let go.
+pub(super) fn release<C: Cache, const TENSORS: usize, const REGIONS: usize>(
+    regions: &mut Regions<C, REGIONS>,
+    row: &Row<TENSORS>,
+) -> Result<(), Error> {
+    for entry in &row.entries {
+        if let Some(block) = entry.block().filter(|_| entry.is_writable()) {
+            regions.upkeep(Upkeep::Clean, block)?;
+        }
+    }
+    row.clear();
+    // Our accesses to the blocks come before the message that returns them.
+    fence(Ordering::SeqCst);
+    Ok(())
+}

@@ -1,0 +1,120 @@
+//! One tensor on loan to this side.
+
+use core::fmt;
+
+use super::table::Raised;
+use crate::capped::{Layout, View, ViewMut};
+use crate::loan::Quantisation;
+use crate::view::Place;
+use crate::{Element, Error, ErrorKind, Export, Offer, Raw};
+
+/// A tensor taken from a [`Call`](super::Call). Dropping it, on any thread or in an interrupt, marks
+/// it for release.
+//
+// Invariants:
+// 1. `place` lies within one initialised block: of a region, or of a message borrowed for `'a`.
+// 2. While the flag is up, the borrower keeps that region and sends no reply, so the bytes are live
+//    and the lender does not write them.
+// 3. If `writable`, no other held block overlaps this one, and the lender does not read it.
+pub struct Borrowed<'a, const N: usize = 8> {
+    pub(super) place: Place<N>,
+    pub(super) writable: bool,
+    pub(super) quantisation: Option<Quantisation>,
+    pub(super) _held: Raised<'a>,
+}
+
+// SAFETY: this is a `&[u8]` or a `&mut [u8]` in effect, with a reference to an atomic flag.
+unsafe impl<const N: usize> Send for Borrowed<'_, N> {}
+// SAFETY: as for `Send`; a shared reference only reads.
+unsafe impl<const N: usize> Sync for Borrowed<'_, N> {}
+
+impl<const N: usize> Borrowed<'_, N> {
+    /// The dtype, shape and strides.
+    pub const fn layout(&self) -> &Layout<N> {
+        &self.place.layout
+    }
+
+    /// The scale and zero point, if the lender gave them.
+    pub const fn quantisation(&self) -> Option<Quantisation> {
+        self.quantisation
+    }
+
+    /// Whether it was lent to be written.
+    pub const fn is_writable(&self) -> bool {
+        self.writable
+    }
+
+    /// A view of the elements as `T`.
+    ///
+    /// # Errors
+    /// If the dtype is not `T`'s, the elements are misaligned, or a `bool` is neither 0 nor 1.
+    #[inline]
+    pub fn view<T: Element>(&self) -> Result<View<'_, T, N>, Error> {
+        self.raw_view().typed()
+    }
+
+    /// A view of any dtype.
+    #[inline]
+    pub fn raw_view(&self) -> View<'_, Raw, N> {
+        // SAFETY: by the invariants the elements are live and initialised, and written only through
+        // `&mut self`.
+        unsafe { View::from_place(self.place.clone()) }
+    }
+
+    /// A mutable view of the elements as `T`.
+    ///
+    /// # Errors
+    /// As for [`raw_view_mut`](Self::raw_view_mut) and [`view`](Self::view).
+    #[inline]
+    pub fn view_mut<T: Element>(&mut self) -> Result<ViewMut<'_, T, N>, Error> {
+        self.raw_view_mut()?.typed()
+    }
+
+    /// A mutable view of any dtype.
+    ///
+    /// # Errors
+    /// If the tensor was lent read-only, or its elements may overlap.
+    #[inline]
+    pub fn raw_view_mut(&mut self) -> Result<ViewMut<'_, Raw, N>, Error> {
+        if !self.writable {
+            return Err(ErrorKind::ReadOnly.into());
+        }
+        // SAFETY: by the invariants a writable block is reached only through `self`. Both ends
+        // check `bool`s whenever they view them, so any bytes may be written.
+        unsafe { ViewMut::from_place(self.place.clone()) }
+    }
+}
+
+impl<const N: usize> Export<N> for Borrowed<'static, N> {
+    #[inline]
+    fn offer(&mut self) -> Result<Offer<'_, N>, Error> {
+        Ok(if self.writable {
+            self.raw_view_mut()?.into()
+        } else {
+            self.raw_view().into()
+        })
+    }
+}
+
+impl<const N: usize> fmt::Debug for Borrowed<'_, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Borrowed")
+            .field("layout", self.layout())
+            .field("writable", &self.writable)
+            .field("quantisation", &self.quantisation)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl<const N: usize> defmt::Format for Borrowed<'_, N> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(
+            f,
+            "Borrowed {{ layout: {}, writable: {}, quantisation: {}, .. }}",
+            self.layout(),
+            self.writable,
+            self.quantisation,
+        );
+    }
+}

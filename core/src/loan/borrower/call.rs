@@ -1,0 +1,126 @@
+//! A call as its borrower sees it.
+
+use core::ptr::NonNull;
+
+use super::Borrowed;
+use super::table::{Answer, Entry, Raised};
+use crate::loan::Status;
+use crate::loan::record::Record;
+use crate::loan::region::Block;
+use crate::loan::wire::Reader;
+use crate::view::Place;
+use crate::{Device, Error, ErrorKind};
+
+/// A call that has arrived: a note, and tensors to take in the order that they were lent.
+///
+/// It borrows the [`Table`](super::Table) for `'t` and the message for `'m`. The reply goes out once
+/// it and every tensor taken from it are gone. A call that is dropped without
+/// [`reply`](Self::reply) is answered with [`ErrorKind::Unanswered`].
+#[derive(Debug)]
+#[must_use = "a dropped call is answered with an error"]
+pub struct Call<'t: 'm, 'm, const N: usize = 8> {
+    responder: Responder<'t>,
+    /// One for each tensor not yet taken.
+    entries: &'t [Entry],
+    records: Reader<'m>,
+    note: &'m [u8],
+}
+
+impl<'t, 'm, const N: usize> Call<'t, 'm, N> {
+    pub(super) fn open(
+        answer: &'t Answer,
+        entries: &'t [Entry],
+        note: &'m [u8],
+        records: Reader<'m>,
+    ) -> Self {
+        answer.set(ErrorKind::Unanswered.into());
+        let responder = Responder {
+            answer,
+            _open: answer.open.raise(),
+        };
+        Self {
+            responder,
+            entries,
+            records,
+            note,
+        }
+    }
+
+    /// The lender's opaque bytes, such as an operation and its parameters.
+    pub fn note(&self) -> &'m [u8] {
+        self.note
+    }
+
+    /// How many tensors are left to take.
+    pub fn remaining(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Takes the next tensor, for as long as the message lives.
+    ///
+    /// # Errors
+    /// None is left, or its description is invalid or reaches outside its block. It is then skipped.
+    pub fn take(&mut self) -> Result<Borrowed<'m, N>, Error> {
+        self.next(true)
+    }
+
+    /// Takes the next tensor, which must be in shared memory and so can outlive the message.
+    ///
+    /// # Errors
+    /// As for [`take`](Self::take), or the tensor is inline.
+    pub fn take_shared(&mut self) -> Result<Borrowed<'t, N>, Error> {
+        self.next(false)
+    }
+
+    /// With `allow_inline` the result may point into the message, and must be cut down to `'m`.
+    fn next(&mut self, allow_inline: bool) -> Result<Borrowed<'t, N>, Error> {
+        let (entry, rest) = self.entries.split_first().ok_or(ErrorKind::MissingTensor)?;
+        self.entries = rest;
+        let record = Record::read(&mut self.records)?;
+        // The block and the access are the ones that were checked on arrival, not read again.
+        let (block, writable) = match entry.block() {
+            Some(block) => (block, entry.is_writable()),
+            None if allow_inline => (Block::from(NonNull::from(record.inline)), false),
+            None => return Err(ErrorKind::InlineTensor.into()),
+        };
+        let layout = record.layout()?;
+        layout.check_fits(block.len)?;
+        let quantisation = record.quantisation();
+        let place = Place {
+            data: block.start.as_ptr(),
+            device: Device::CPU,
+            layout,
+        };
+        Ok(Borrowed {
+            place,
+            writable,
+            quantisation,
+            _held: entry.held.raise(),
+        })
+    }
+
+    /// Ends the call with a [`Status`], an [`Error`] or a `Result` of either.
+    pub fn reply(self, status: impl Into<Status>) {
+        self.responder.reply(status);
+    }
+
+    /// Lets go of the message and of any tensors not taken, and keeps the duty to reply.
+    pub fn into_responder(self) -> Responder<'t> {
+        self.responder
+    }
+}
+
+/// The duty to answer a [`Call`] whose message is gone. It can move to a worker or an interrupt.
+#[derive(Debug)]
+#[must_use = "a dropped responder answers with an error"]
+pub struct Responder<'t> {
+    answer: &'t Answer,
+    _open: Raised<'t>,
+}
+
+impl Responder<'_> {
+    /// As [`Call::reply`].
+    pub fn reply(self, status: impl Into<Status>) {
+        self.answer.set(status.into());
+    }
+}

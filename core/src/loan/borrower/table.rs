@@ -1,0 +1,183 @@
+//! The part of a borrower's state that its calls and tensors point into.
+
+use core::ptr::{self, NonNull};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
+
+use crate::loan::Status;
+use crate::loan::record::Place;
+use crate::loan::region::Block;
+
+/// Storage for a [`Borrower`](super::Borrower): what it holds, and a release flag for each tensor.
+///
+/// It stands apart from the borrower so that tensors can outlive a borrow of the endpoint, and be
+/// dropped from an interrupt or another thread. Put it in a `static` to get `'static` tensors.
+/// `CALLS` and `TENSORS` (in one call) are from 1 to 255.
+#[derive(Debug)]
+pub struct Table<const CALLS: usize = 8, const TENSORS: usize = 8> {
+    pub(super) rows: [Row<TENSORS>; CALLS],
+}
+
+impl<const CALLS: usize, const TENSORS: usize> Table<CALLS, TENSORS> {
+    /// An empty table. It is all zeros, so a `static` one takes no flash.
+    pub const fn new() -> Self {
+        const { assert!(matches!((CALLS, TENSORS), (1..=255, 1..=255))) };
+        Self {
+            rows: [const { Row::new() }; CALLS],
+        }
+    }
+
+    /// Whether `test` holds for any entry that has a block.
+    pub(super) fn any(&self, test: impl Fn(&Entry, Block) -> bool) -> bool {
+        for row in &self.rows {
+            for entry in &row.entries {
+                if entry.block().is_some_and(|block| test(entry, block)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
+impl<const CALLS: usize, const TENSORS: usize> Default for Table<CALLS, TENSORS> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The state of one slot.
+///
+/// # Invariants
+/// Only the borrower writes the blocks, and only while `is_let_go`. A `Call` writes the status and
+/// raises the flags of its tensors before it lowers its own.
+#[derive(Debug)]
+pub(super) struct Row<const TENSORS: usize> {
+    pub(super) answer: Answer,
+    pub(super) entries: [Entry; TENSORS],
+}
+
+impl<const TENSORS: usize> Row<TENSORS> {
+    const fn new() -> Self {
+        let answer = Answer {
+            open: Flag::new(),
+            code: AtomicI32::new(0),
+            value: [const { AtomicU32::new(0) }; 2],
+        };
+        Self {
+            answer,
+            entries: [const { Entry::new() }; TENSORS],
+        }
+    }
+
+    /// Whether the call and all its tensors are gone. The call's flag is read first: once it is
+    /// down, no tensor's flag can rise.
+    pub(super) fn is_let_go(&self) -> bool {
+        !self.answer.open.is_up() && !self.entries.iter().any(|entry| entry.held.is_up())
+    }
+
+    pub(super) fn clear(&self) {
+        for entry in &self.entries {
+            entry.start.store(ptr::null_mut(), Relaxed);
+        }
+    }
+}
+
+/// Up while a handle lives.
+#[derive(Debug)]
+pub(super) struct Flag(AtomicBool);
+
+impl Flag {
+    const fn new() -> Self {
+        Self(AtomicBool::new(false))
+    }
+
+    pub(super) fn raise(&self) -> Raised<'_> {
+        self.0.store(true, Relaxed);
+        Raised(&self.0)
+    }
+
+    fn is_up(&self) -> bool {
+        self.0.load(Acquire)
+    }
+}
+
+/// Lowers a flag when dropped, with one release store.
+#[derive(Debug)]
+pub(super) struct Raised<'t>(&'t AtomicBool);
+
+impl Drop for Raised<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Release);
+    }
+}
+
+/// The status that a slot's reply carries. The value is in halves, as small cores have no 64-bit
+/// atomics; `open` orders them.
+#[derive(Debug)]
+pub(super) struct Answer {
+    pub(super) open: Flag,
+    code: AtomicI32,
+    value: [AtomicU32; 2],
+}
+
+impl Answer {
+    pub(super) fn set(&self, status: Status) {
+        let [low, high] = &self.value;
+        self.code.store(status.code(), Relaxed);
+        low.store(status.value() as u32, Relaxed);
+        high.store((status.value() >> 32) as u32, Relaxed);
+    }
+
+    pub(super) fn get(&self) -> Status {
+        let [low, high] = &self.value;
+        let value = i64::from(high.load(Relaxed)) << 32 | i64::from(low.load(Relaxed));
+        Status::new(self.code.load(Relaxed), value)
+    }
+}
+
+/// The checked block of one tensor. An inline tensor or an unused entry has none.
+#[derive(Debug)]
+pub(super) struct Entry {
+    start: AtomicPtr<u8>,
+    len: AtomicUsize,
+    place: AtomicU8,
+    /// For a part, the slot of its standing loan.
+    standing: AtomicU8,
+    pub(super) held: Flag,
+}
+
+impl Entry {
+    const fn new() -> Self {
+        Self {
+            start: AtomicPtr::new(ptr::null_mut()),
+            len: AtomicUsize::new(0),
+            place: AtomicU8::new(0),
+            standing: AtomicU8::new(0),
+            held: Flag::new(),
+        }
+    }
+
+    pub(super) fn set(&self, block: Block, place: Place, standing: u8) {
+        self.start.store(block.start.as_ptr(), Relaxed);
+        self.len.store(block.len, Relaxed);
+        self.place.store(place as u8, Relaxed);
+        self.standing.store(standing, Relaxed);
+    }
+
+    pub(super) fn block(&self) -> Option<Block> {
+        let start = NonNull::new(self.start.load(Relaxed))?;
+        Some(Block {
+            start,
+            len: self.len.load(Relaxed),
+        })
+    }
+
+    pub(super) fn is_writable(&self) -> bool {
+        self.place.load(Relaxed) == Place::Write as u8
+    }
+
+    pub(super) fn is_part_of(&self, slot: u8) -> bool {
+        self.place.load(Relaxed) == Place::Part as u8 && self.standing.load(Relaxed) == slot
+    }
+}

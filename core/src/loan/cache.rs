@@ -1,0 +1,70 @@
+//! The hooks that keep a region's memory and this core's data cache in step.
+
+use core::ptr::NonNull;
+
+/// Cache upkeep for one region. There is no default: memory that needs none says so with
+/// [`Coherent`].
+///
+/// The hooks get whole lines inside the region, never an empty range. Each must have finished,
+/// barriers included, when it returns. An `Err` becomes the value of
+/// [`ErrorKind::CacheFailed`](crate::ErrorKind::CacheFailed).
+pub trait Cache: 'static {
+    /// The size of a line, a power of two. It is asked once. Where the two cores differ, give the
+    /// larger, so that carved buffers suit both.
+    fn line_size(&self) -> usize;
+
+    /// Writes this core's changes to the `len` bytes at `start` back to memory.
+    ///
+    /// # Safety
+    /// The range is whole lines of the region that this value was made for.
+    ///
+    /// # Errors
+    /// The platform's own code, if the lines may still be dirty.
+    unsafe fn clean(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32>;
+
+    /// Discards this core's copy of the `len` bytes at `start`, so the next read comes from memory.
+    ///
+    /// # Safety
+    /// As for [`clean`](Self::clean), and the lines hold no change that must be kept.
+    ///
+    /// # Errors
+    /// The platform's own code, if the lines may still be cached.
+    unsafe fn invalidate(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32>;
+}
+
+/// The choice for memory that this core does not cache, or that hardware keeps coherent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Coherent;
+
+impl Cache for Coherent {
+    fn line_size(&self) -> usize {
+        1
+    }
+
+    unsafe fn clean(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        Ok(())
+    }
+
+    unsafe fn invalidate(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        Ok(())
+    }
+}
+
+/// Hooks together with the owner of the memory, as [`Region::from_raw`](super::Region::from_raw)
+/// pairs them.
+impl<C: Cache, O: 'static> Cache for (C, O) {
+    fn line_size(&self) -> usize {
+        self.0.line_size()
+    }
+
+    unsafe fn clean(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+        // SAFETY: the caller's promise about the range is the one that the inner hook needs.
+        unsafe { self.0.clean(start, len) }
+    }
+
+    unsafe fn invalidate(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+        // SAFETY: as in `clean`.
+        unsafe { self.0.invalidate(start, len) }
+    }
+}

@@ -1,0 +1,236 @@
+//! The bytes of a message: header, greeting, reply and note. Tensor records are in `record`.
+
+use core::ops::Deref;
+
+use super::{Limits, Status};
+use crate::{Error, ErrorKind};
+
+const VERSION: u8 = 1;
+
+pub(super) const HEADER_LEN: usize = 32;
+const GREETING_LEN: usize = 40;
+const REPLY_LEN: usize = 48;
+const NOTE_PREFIX_LEN: usize = 8;
+
+/// The codes of the header's `kind` field.
+pub(super) mod kind {
+    pub(in crate::loan) const HELLO: u8 = 0x01;
+    pub(in crate::loan) const CALL: u8 = 0x02;
+    pub(in crate::loan) const STAND: u8 = 0x03;
+    pub(in crate::loan) const SYNC: u8 = 0x04;
+    pub(in crate::loan) const RECALL: u8 = 0x05;
+    pub(in crate::loan) const WELCOME: u8 = 0x81;
+    pub(in crate::loan) const REPLY: u8 = 0x82;
+}
+
+/// Reads a field at a constant offset. Inlined, the bounds check folds away.
+#[inline(always)]
+pub(super) fn get<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
+    let field = bytes.get(at..).and_then(<[u8]>::first_chunk);
+    field.copied().unwrap_or([0; N])
+}
+
+/// Writes a field at a constant offset.
+#[inline(always)]
+pub(super) fn put<const N: usize>(bytes: &mut [u8], at: usize, value: [u8; N]) {
+    if let Some(field) = bytes.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
+        *field = value;
+    }
+}
+
+/// The unread rest of a message.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Reader<'m>(&'m [u8]);
+
+impl<'m> Reader<'m> {
+    fn truncated(&self) -> Error {
+        ErrorKind::Truncated { left: self.0.len() }.into()
+    }
+
+    pub(super) fn array<const N: usize>(&mut self) -> Result<&'m [u8; N], Error> {
+        let (head, rest) = self.0.split_first_chunk().ok_or_else(|| self.truncated())?;
+        self.0 = rest;
+        Ok(head)
+    }
+
+    /// Takes `len` bytes and skips their padding.
+    pub(super) fn padded(&mut self, len: usize) -> Result<&'m [u8], Error> {
+        let (head, rest) = self
+            .0
+            .split_at_checked(len)
+            .ok_or_else(|| self.truncated())?;
+        self.0 = rest.get(padding(len)..).ok_or_else(|| self.truncated())?;
+        Ok(head)
+    }
+
+    pub(super) fn note(&mut self) -> Result<&'m [u8], Error> {
+        let len = u32::from_le_bytes(get(self.array::<NOTE_PREFIX_LEN>()?, 0));
+        self.padded(len as usize)
+    }
+
+    pub(super) fn status(&mut self) -> Result<Status, Error> {
+        let body = self.array::<{ REPLY_LEN - HEADER_LEN }>()?;
+        let code = i32::from_le_bytes(get(body, 0));
+        Ok(Status::new(code, i64::from_le_bytes(get(body, 8))))
+    }
+
+    /// Reads a greeting, and refuses one that has no version in common with us.
+    pub(super) fn greeting(&mut self) -> Result<Limits, Error> {
+        let body = self.array::<{ GREETING_LEN - HEADER_LEN }>()?;
+        let [oldest, calls, tensors, rank] = get(body, 0);
+        if oldest > VERSION {
+            return Err(ErrorKind::ProtocolVersion { version: oldest }.into());
+        }
+        let message = u32::from_le_bytes(get(body, 4));
+        Ok(Limits {
+            calls,
+            tensors,
+            rank,
+            message,
+        })
+    }
+}
+
+const fn padding(len: usize) -> usize {
+    len.wrapping_neg() & 7
+}
+
+/// A message being written into the caller's buffer.
+#[derive(Debug)]
+pub(super) struct Writer<'m> {
+    out: &'m mut [u8],
+    pub(super) len: usize,
+}
+
+impl<'m> Writer<'m> {
+    /// Starts a Call or Stand of at most `limit` bytes. The header is written by `finish`.
+    pub(super) fn new(out: &'m mut [u8], limit: usize, note: &[u8]) -> Result<Self, Error> {
+        let out = out.get_mut(..limit.min(out.len())).unwrap_or_default();
+        let mut writer = Self { out, len: 0 };
+        let fixed = writer.reserve(HEADER_LEN + NOTE_PREFIX_LEN)?;
+        // A note that does not fit 32 bits is past `limit`, and refused on the next line.
+        put(fixed, HEADER_LEN, (note.len() as u32).to_le_bytes());
+        for (to, from) in writer.reserve(note.len())?.iter_mut().zip(note) {
+            *to = *from;
+        }
+        Ok(writer)
+    }
+
+    /// Appends `len` zeros and their padding, and returns them to be filled in.
+    pub(super) fn reserve(&mut self, len: usize) -> Result<&mut [u8], Error> {
+        let too_long = ErrorKind::MessageTooLong {
+            limit: self.out.len(),
+        };
+        let end = self.len.saturating_add(len).saturating_add(padding(len));
+        let added = self.out.get_mut(self.len..end).ok_or(too_long)?;
+        added.fill(0);
+        self.len = end;
+        Ok(added.get_mut(..len).unwrap_or_default())
+    }
+
+    pub(super) fn finish(self, header: &Header) -> &'m [u8] {
+        header.emit(self.out, self.len);
+        self.out.get(..self.len).unwrap_or_default()
+    }
+}
+
+/// The fields that begin every message.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Header {
+    pub(super) kind: u8,
+    pub(super) slot: u8,
+    pub(super) count: u8,
+    pub(super) lender: u64,
+    pub(super) borrower: u64,
+    pub(super) sequence: u64,
+}
+
+impl Header {
+    /// Splits a message into its header and its body.
+    pub(super) fn parse(message: &[u8]) -> Result<(Self, Reader<'_>), Error> {
+        let whole = Reader(message);
+        let head = { whole }.array::<HEADER_LEN>()?;
+        let [version, kind, slot, count] = get(head, 0);
+        // Every version can read a greeting: that is how two of them find a common one.
+        let newer_greeting = version > VERSION && matches!(kind, kind::HELLO | kind::WELCOME);
+        if version != VERSION && !newer_greeting {
+            return Err(ErrorKind::ProtocolVersion { version }.into());
+        }
+        let len = u32::from_le_bytes(get(head, 4)) as usize;
+        let body = message
+            .get(HEADER_LEN..len)
+            .ok_or_else(|| whole.truncated())?;
+        let header = Self {
+            kind,
+            slot,
+            count,
+            lender: u64::from_le_bytes(get(head, 8)),
+            borrower: u64::from_le_bytes(get(head, 16)),
+            sequence: u64::from_le_bytes(get(head, 24)),
+        };
+        Ok((header, Reader(body)))
+    }
+
+    #[inline(always)]
+    fn emit(&self, out: &mut [u8], len: usize) {
+        put(out, 0, [VERSION, self.kind, self.slot, self.count]);
+        put(out, 4, (len as u32).to_le_bytes());
+        put(out, 8, self.lender.to_le_bytes());
+        put(out, 16, self.borrower.to_le_bytes());
+        put(out, 24, self.sequence.to_le_bytes());
+    }
+}
+
+/// A short message that an endpoint wants sent. It dereferences to its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[must_use = "the peer learns nothing until this is sent"]
+pub struct Message([u8; REPLY_LEN]);
+
+impl Message {
+    /// The length of the longest such message.
+    pub const MAX_LEN: usize = REPLY_LEN;
+
+    fn new(header: &Header, len: usize) -> Self {
+        let mut bytes = [0; REPLY_LEN];
+        header.emit(&mut bytes, len);
+        Self(bytes)
+    }
+
+    pub(super) fn bare(header: &Header) -> Self {
+        Self::new(header, HEADER_LEN)
+    }
+
+    pub(super) fn greeting(header: &Header, limits: Limits) -> Self {
+        let mut message = Self::new(header, GREETING_LEN);
+        put(
+            &mut message.0,
+            32,
+            [VERSION, limits.calls, limits.tensors, limits.rank],
+        );
+        put(&mut message.0, 36, limits.message.to_le_bytes());
+        message
+    }
+
+    pub(super) fn reply(header: &Header, status: Status) -> Self {
+        let mut message = Self::new(header, REPLY_LEN);
+        put(&mut message.0, 32, status.code().to_le_bytes());
+        put(&mut message.0, 40, status.value().to_le_bytes());
+        message
+    }
+}
+
+impl Deref for Message {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        let [len] = get(&self.0, 4);
+        self.0.get(..usize::from(len)).unwrap_or_default()
+    }
+}
+
+impl AsRef<[u8]> for Message {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
