@@ -1,0 +1,19 @@
+//! The loan layer, with a real lender and a real borrower in one process.
+
+mod bad_links;
+mod caches;
+mod calls;
+mod damage;
+mod framing;
+mod golden;
+mod managed;
+mod model;
+mod regions;
+mod restarts;
+mod rig;
+mod standing;
+
+#[test]
+fn both_ends_send_the_golden_bytes() {
+    assert_eq!(golden::check(), Ok(golden::MESSAGES.len()));
+}

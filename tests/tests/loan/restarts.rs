@@ -1,0 +1,237 @@
+//! The hello, epochs, restarts and quarantine.
+
+use dlport::loan::{Coherent, LoanState, Status};
+use dlport::{ErrorKind, View};
+
+use crate::rig::{self, MESSAGE_LEN, REGION, Rig, bytes, kind};
+
+impl Rig {
+    fn restart_lender(&mut self, epoch: u64) {
+        self.lender = rig::lender(epoch, self.memory, Coherent);
+    }
+
+    fn restart_borrower(&mut self, epoch: u64) {
+        self.borrower = rig::borrower(epoch, self.memory, Coherent);
+    }
+
+    fn states(&self) -> Vec<LoanState> {
+        self.lender.tickets().map(|(_, state)| state).collect()
+    }
+
+    fn release_quarantine(&mut self) {
+        // SAFETY: each test has dropped the tensors of the old borrower, and there is no hardware.
+        unsafe { self.lender.release_quarantine() };
+    }
+}
+
+#[test]
+fn either_end_may_boot_first() {
+    for (lenders_lost, borrowers_lost) in [(true, false), (false, true), (true, true)] {
+        let mut rig = Rig::new();
+        rig.restart_lender(1);
+        rig.restart_borrower(1);
+        assert!(!lenders_lost || rig.lender.poll().is_some());
+        assert!(!borrowers_lost || rig.borrower.poll().unwrap().is_some());
+        assert_eq!(rig.pump(), []);
+        if lenders_lost && borrowers_lost {
+            assert!(!rig.lender.is_connected());
+            rig.lender.sync();
+            rig.pump();
+        }
+        rig.assert_works();
+    }
+}
+
+#[test]
+fn what_a_restarted_borrower_held_is_quarantined() {
+    let mut rig = Rig::new();
+    let (written, message) = rig.lend(&[1]);
+    rig.deliver(&message).reply(Status::OK);
+    let late_reply = rig.borrower.poll().unwrap().unwrap();
+    let (input, mut out) = (rig.carve(&[2]), [0; MESSAGE_LEN]);
+    let mut draft = rig.lender.call(&mut out, b"").unwrap();
+    draft.read(input, &bytes(1), None).unwrap();
+    let (read, _) = draft.finish();
+    let mut draft = rig.lender.call(&mut out, b"").unwrap();
+    draft
+        .inline(&View::from_slice(&[3_u8], &[1]).unwrap(), None)
+        .unwrap();
+    let (inline, _) = draft.finish();
+
+    rig.restart_borrower(21);
+    rig.pump();
+    let old = ErrorKind::StaleEpoch { epoch: 20 };
+    assert_eq!(kind(rig.borrower.receive(&message)), old);
+    assert_eq!(kind(rig.lender.receive(&late_reply)), old);
+    rig.lender.sync();
+    rig.pump();
+    assert_eq!(
+        rig.states(),
+        [
+            LoanState::Quarantined,
+            LoanState::Quarantined,
+            LoanState::Home
+        ]
+    );
+    assert!(rig.is_out(written));
+    rig.assert_works();
+
+    rig.release_quarantine();
+    for (ticket, half_written, buffers) in
+        [(written, true, 1), (read, false, 1), (inline, false, 0)]
+    {
+        let returned = rig.home(ticket);
+        assert_eq!(returned.status(), Status::new(129, 21));
+        assert_eq!(
+            (returned.may_be_half_written(), returned.count()),
+            (half_written, buffers)
+        );
+    }
+    rig.assert_works();
+}
+
+#[test]
+fn a_call_reveals_a_restart_whose_greeting_was_lost() {
+    let mut rig = Rig::new();
+    rig.restart_borrower(21);
+    let _lost = rig.borrower.poll().unwrap().unwrap();
+    let (_, message) = rig.lend(&[1]);
+    assert_eq!(
+        kind(rig.borrower.receive(&message)),
+        ErrorKind::StaleEpoch { epoch: 20 }
+    );
+    rig.pump();
+    assert_eq!(rig.states(), [LoanState::Quarantined]);
+    rig.assert_works();
+}
+
+#[test]
+fn a_restarted_lender_waits_until_its_peer_holds_nothing() {
+    let mut rig = Rig::new();
+    let (weights, mut out) = (rig.carve(&[5]), [0; MESSAGE_LEN]);
+    let (weights, message) = rig.lender.stand(&mut out, weights).unwrap();
+    rig.borrower.receive(message).unwrap();
+    let mut draft = rig.lender.call(&mut out, b"").unwrap();
+    draft.part(weights, &bytes(1), None).unwrap();
+    let (_, message) = draft.finish();
+    let part = rig.deliver(message).take().unwrap();
+
+    rig.restart_lender(11);
+    rig.pump();
+    rig.lender.sync();
+    rig.pump();
+    assert!(!rig.borrower.is_connected());
+    assert_eq!(
+        kind(rig.lender.call(&mut out, b"")),
+        ErrorKind::NotConnected
+    );
+    assert_eq!(
+        kind(rig.lender.carve(REGION, 1, 1)),
+        ErrorKind::NotConnected
+    );
+    assert_eq!(part.view::<u8>().unwrap().as_slice().unwrap(), [5]);
+
+    drop(part);
+    assert_eq!(rig.pump(), []);
+    rig.assert_works();
+}
+
+#[test]
+fn late_greetings_cannot_bring_an_old_epoch_back() {
+    let mut rig = Rig::new();
+    rig.lender.sync();
+    let hello = rig.lender.poll().unwrap();
+    rig.borrower.receive(&hello).unwrap();
+    let welcome = rig.borrower.poll().unwrap().unwrap();
+    let (_, call) = rig.lend(&[1]);
+
+    rig.restart_lender(11);
+    rig.pump();
+    for late in [&hello[..], &call] {
+        assert_eq!(
+            kind(rig.borrower.receive(late)),
+            ErrorKind::StaleEpoch { epoch: 10 }
+        );
+    }
+    rig.restart_borrower(21);
+    rig.pump();
+    let (ticket, message) = rig.lend(&[2]);
+    assert_eq!(
+        kind(rig.lender.receive(&welcome)),
+        ErrorKind::StaleEpoch { epoch: 20 }
+    );
+    rig.deliver(&message).reply(Status::OK);
+    assert_eq!(rig.home(ticket).status(), Status::OK);
+}
+
+#[test]
+fn a_reused_or_fallen_epoch_is_reported_with_the_one_to_pass() {
+    for fall in [0, 3] {
+        let mut rig = Rig::new();
+        rig.assert_works();
+        rig.restart_lender(10 - fall);
+        assert_eq!(
+            rig.pump().last(),
+            Some(&ErrorKind::EpochReused { epoch: 10 })
+        );
+        assert!(!rig.lender.is_connected());
+        rig.restart_lender(11);
+        rig.pump();
+        rig.assert_works();
+
+        rig.restart_borrower(20 - fall);
+        assert_eq!(
+            rig.pump().last(),
+            Some(&ErrorKind::EpochReused { epoch: 20 })
+        );
+        assert!(!rig.borrower.is_connected());
+        rig.restart_borrower(21);
+        rig.pump();
+        rig.assert_works();
+    }
+}
+
+#[test]
+fn a_dead_borrower_can_be_given_up_on() {
+    let mut rig = Rig::new();
+    let (ticket, _) = rig.lend(&[1]);
+    rig.lender.disconnect();
+    rig.lender.sync();
+    assert_eq!(rig.pump(), [ErrorKind::StaleEpoch { epoch: 20 }]);
+    assert!(!rig.lender.is_connected());
+    assert_eq!(rig.states(), [LoanState::Quarantined]);
+    rig.restart_borrower(21);
+    rig.release_quarantine();
+    assert!(rig.home(ticket).may_be_half_written());
+    rig.assert_works();
+}
+
+#[test]
+fn the_hello_finds_a_common_version_or_says_that_there_is_none() {
+    for (oldest, refusal) in [
+        (1, None),
+        (2, Some(ErrorKind::ProtocolVersion { version: 2 })),
+    ] {
+        let mut rig = Rig::new();
+        rig.restart_lender(1);
+        rig.restart_borrower(1);
+        // A greeting of version 3, with fields that version 1 does not know.
+        let from_the_future = |greeting: &[u8]| {
+            let mut greeting = [greeting, &[0xAB; 8]].concat();
+            (greeting[0], greeting[4], greeting[32]) = (3, 48, oldest);
+            greeting
+        };
+        let hello = from_the_future(&rig.lender.poll().unwrap());
+        assert_eq!(
+            rig.borrower.receive(&hello).err().map(|error| error.kind()),
+            refusal
+        );
+        let welcome = from_the_future(&rig.borrower.poll().unwrap().unwrap());
+        assert_eq!(
+            rig.lender.receive(&welcome).err().map(|error| error.kind()),
+            refusal
+        );
+        assert_eq!(rig.lender.is_connected(), refusal.is_none());
+        assert_eq!(rig.borrower.is_connected(), refusal.is_none());
+    }
+}

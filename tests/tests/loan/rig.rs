@@ -1,0 +1,173 @@
+//! A lender and a borrower over one piece of memory, with the messages carried by hand.
+
+use std::{fmt::Debug, num::NonZeroU64, ptr::NonNull};
+
+use dlport::loan::{self, Cache, Carved, Coherent, Lend, Region, Returned, Status, Table, Ticket};
+use dlport::{DType, Error, ErrorKind, Layout};
+
+pub const REGION: u16 = 7;
+pub const REGION_LEN: usize = 4096;
+pub const MESSAGE_LEN: usize = 496;
+
+pub type Lender<C = Coherent, B = Carved> = loan::Lender<(C, ()), B, 4, 4>;
+pub type Borrower<C = Coherent> = loan::Borrower<'static, (C, ()), 4, 4>;
+
+pub fn epoch(value: u64) -> NonZeroU64 {
+    NonZeroU64::new(value).unwrap()
+}
+
+/// `REGION_LEN` zeros that are never freed.
+pub fn memory() -> NonNull<u8> {
+    #[repr(align(256))]
+    struct Aligned([u8; REGION_LEN]);
+    NonNull::from(&mut Box::leak(Box::new(Aligned([0; REGION_LEN]))).0).cast()
+}
+
+pub fn region<C: Cache>(memory: NonNull<u8>, cache: C) -> Region<(C, ())> {
+    // SAFETY: every caller passes what `memory` gave.
+    unsafe { Region::from_raw(REGION, memory, REGION_LEN, cache, ()) }
+}
+
+pub fn lender<C: Cache, B: Lend>(run: u64, memory: NonNull<u8>, cache: C) -> Lender<C, B> {
+    let mut lender = Lender::new(epoch(run));
+    // SAFETY: the only peer is a real borrower on this thread.
+    unsafe { lender.add_region(region(memory, cache)) }.unwrap();
+    lender
+}
+
+pub fn borrower<C: Cache>(run: u64, memory: NonNull<u8>, cache: C) -> Borrower<C> {
+    let table = Box::leak(Box::new(Table::new()));
+    let mut borrower = Borrower::new(epoch(run), MESSAGE_LEN, table);
+    // SAFETY: the only peer is a real lender on this thread.
+    unsafe { borrower.add_region(region(memory, cache)) }.unwrap();
+    borrower
+}
+
+/// `len` dense bytes.
+pub fn bytes(len: usize) -> Layout {
+    Layout::row_major(DType::U8, &[len]).unwrap()
+}
+
+#[track_caller]
+pub fn kind<T: Debug>(result: Result<T, impl Into<Error>>) -> ErrorKind {
+    result.map_err(Into::into).unwrap_err().kind()
+}
+
+/// Coherent memory that still insists on whole lines.
+#[derive(Clone, Copy, Debug)]
+pub struct Lines(pub usize);
+
+impl Cache for Lines {
+    fn line_size(&self) -> usize {
+        self.0
+    }
+
+    unsafe fn clean(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        Ok(())
+    }
+
+    unsafe fn invalidate(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        Ok(())
+    }
+}
+
+pub struct Rig<C: Cache = Coherent, B: Lend = Carved> {
+    pub memory: NonNull<u8>,
+    pub lender: Lender<C, B>,
+    pub borrower: Borrower<C>,
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        Self::with(Coherent, Coherent)
+    }
+}
+
+impl<C: Cache, B: Lend> Rig<C, B> {
+    /// Both ends, connected, in epoch 10 (the lender) and 20.
+    pub fn with(lenders: C, borrowers: C) -> Self {
+        let memory = memory();
+        let (lender, borrower) = (lender(10, memory, lenders), borrower(20, memory, borrowers));
+        let mut rig = Self {
+            memory,
+            lender,
+            borrower,
+        };
+        rig.pump();
+        assert!(rig.lender.is_connected() && rig.borrower.is_connected());
+        rig
+    }
+
+    /// Carries messages both ways until neither end has one, and gives the refusals.
+    pub fn pump(&mut self) -> Vec<ErrorKind> {
+        let mut refusals = Vec::new();
+        for _ in 0..100 {
+            let refusal = if let Some(message) = self.lender.poll() {
+                self.borrower.receive(&message).err()
+            } else if let Some(message) = self.borrower.poll().unwrap() {
+                self.lender.receive(&message).err()
+            } else {
+                return refusals;
+            };
+            refusals.extend(refusal.map(|error| error.kind()));
+        }
+        panic!("the ends never fall silent: {refusals:?}");
+    }
+
+    /// Delivers a call, whose message is kept for good so that its tensors can be.
+    pub fn deliver(&mut self, message: &[u8]) -> loan::Call<'static, 'static> {
+        self.borrower
+            .receive(message.to_vec().leak())
+            .unwrap()
+            .unwrap()
+    }
+
+    /// Takes a ticket back, once all that is due has been carried.
+    #[track_caller]
+    pub fn home(&mut self, ticket: Ticket) -> Returned<B, 4> {
+        self.pump();
+        self.lender.take(ticket).unwrap().expect("still lent")
+    }
+
+    pub fn is_out(&mut self, ticket: Ticket) -> bool {
+        self.pump();
+        self.lender.take(ticket).unwrap().is_none()
+    }
+}
+
+impl<C: Cache> Rig<C> {
+    pub fn carve(&mut self, contents: &[u8]) -> Carved {
+        let mut buffer = self.lender.carve(REGION, contents.len(), 16).unwrap();
+        buffer.copy_from_slice(contents);
+        buffer
+    }
+
+    /// Lends `contents` writable in a call of their own.
+    pub fn lend(&mut self, contents: &[u8]) -> (Ticket, Vec<u8>) {
+        let (buffer, mut out) = (self.carve(contents), [0; MESSAGE_LEN]);
+        let mut draft = self.lender.call(&mut out, b"").unwrap();
+        draft.write(buffer, &bytes(contents.len()), None).unwrap();
+        let (ticket, message) = draft.finish();
+        (ticket, message.to_vec())
+    }
+
+    /// Checks that a whole call goes through.
+    #[track_caller]
+    pub fn assert_works(&mut self) {
+        let (ticket, message) = self.lend(&[1, 2]);
+        let mut call = self.deliver(&message);
+        *call
+            .take()
+            .unwrap()
+            .view_mut::<u8>()
+            .unwrap()
+            .get_mut(&[1])
+            .unwrap() = 9;
+        call.reply(Status::OK);
+        let mut returned = self.home(ticket);
+        assert_eq!(returned.status(), Status::OK);
+        let buffer = returned.next().unwrap();
+        assert_eq!(*buffer, [1, 9]);
+        self.lender.free(buffer).unwrap();
+    }
+}
