@@ -29,7 +29,7 @@ fn check_tensors(mut call: Call<'_, '_>, region: Range<usize>, message: Range<us
         let dtype = layout.dtype();
         let packed = usize::from(dtype.bits()) * usize::from(dtype.lanes());
         let bits = dtype.size().map_or(packed, |size| size * 8) as i128;
-        let first = tensor.raw_view().data().addr() as i128 + layout.byte_offset() as i128;
+        let first = tensor.raw_view().base_ptr().addr() as i128 + layout.byte_offset() as i128;
         let (mut low, mut high) = (first * 8, first * 8 + bits);
         for (&extent, &stride) in layout.shape().iter().zip(layout.strides()) {
             let reach = (extent as i128 - 1) * i128::from(stride) * bits;

@@ -3,10 +3,10 @@
 use core::fmt;
 
 use super::table::Raised;
-use crate::capped::{Layout, View, ViewMut};
+use crate::capped::{Exporter, Layout, View, ViewMut};
 use crate::loan::Quantisation;
 use crate::view::Place;
-use crate::{Element, Error, ErrorKind, Export, Offer, Raw};
+use crate::{Abi, Element, Error, ErrorKind, Export, Managed, Offer, Raw, Refused};
 
 /// A tensor taken from a [`Call`](super::Call). Dropping it, on any thread or in an interrupt, marks
 /// it for release.
@@ -82,6 +82,24 @@ impl<const N: usize> Borrowed<'_, N> {
         // SAFETY: by the invariants a writable block is reached only through `self`. Both ends
         // check `bool`s whenever they view them, so any bytes may be written.
         unsafe { ViewMut::from_place(self.place.clone()) }
+    }
+}
+
+impl<const N: usize> Borrowed<'static, N> {
+    /// Turns this into a managed DLPack tensor in a static slot. Its deleter, which may run in an
+    /// interrupt, marks the tensor for release and frees the slot: there is nothing to reclaim.
+    ///
+    /// DLPack has no field for the [quantisation](Self::quantisation), so read it first. With an
+    /// allocator, [`Managed::export`] does the same without a slot.
+    ///
+    /// # Errors
+    /// As for [`Exporter::export`]. The tensor is handed back.
+    #[inline]
+    pub fn into_managed<A: Abi>(
+        self,
+        exporter: &mut Exporter<Self, A, N>,
+    ) -> Result<Managed<A>, Refused<Self>> {
+        exporter.export_for_good(self)
     }
 }
 
