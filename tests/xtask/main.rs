@@ -4,6 +4,7 @@ mod abi;
 mod adapters;
 mod bench;
 mod boards;
+mod features;
 mod loans;
 mod python;
 mod replay;
@@ -25,6 +26,8 @@ enum Suite {
     Replay { file: PathBuf },
     /// Check the ABI against the real header, and exchange tensors with C.
     Abi,
+    /// Build the core under each choice of features.
+    Features,
     /// Run the core on emulated boards and in a Linux kernel.
     Targets,
     /// Hold flash and stack to their budgets.
@@ -51,6 +54,7 @@ fn main() -> ExitCode {
     match &suite {
         Suite::Replay { file } => replay::run(&mut report, file),
         Suite::Abi => abi::run(&mut report),
+        Suite::Features => features::run(&mut report),
         Suite::Targets => {
             targets::run(&mut report);
             vector::run(&mut report);

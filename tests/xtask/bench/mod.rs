@@ -88,7 +88,7 @@ pub fn run(report: &mut Report, options: &Options) {
         .filter(|group| options.groups.is_empty() || options.groups.contains(group));
     let figures: Vec<Figure> = chosen
         .flat_map(|group| match group {
-            Group::Exchange => exchange::run(report, mode),
+            Group::Exchange => exchange::run(report),
             Group::Relayout => relayout::run(report, mode),
             Group::Python => python::run(report, mode),
         })
