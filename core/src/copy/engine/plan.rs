@@ -1,0 +1,147 @@
+//! The second half of planning: a plane, its kernel, and the loops around it.
+
+use core::mem::{self, MaybeUninit};
+
+use super::{
+    axes::{Axes, MAX_AXES, sort, take_first},
+    gather,
+    plane::{Axis, Cursor, Kernel, Plane, pieces},
+    portable, vector,
+};
+
+/// Planes closer than this share cache lines, or the pairs of lines that are fetched together.
+const SHARED_BYTES: usize = 128;
+
+/// The length of a band: as many cache lines as stay in a first-level cache.
+const BAND_CELLS: usize = 256;
+
+/// A plane with fewer cells does not repay the start of a kernel.
+const FEW_CELLS: usize = 64;
+
+/// Copies every cell.
+///
+/// # Safety
+///
+/// The axes address cells that meet the terms of [`super::copy`].
+#[inline(always)]
+pub(super) unsafe fn run(axes: Axes<'_>) {
+    let Axes {
+        mut origin,
+        cell,
+        total,
+        first: x,
+        mut rest,
+    } = axes;
+    let mut table = [const { MaybeUninit::uninit() }; gather::MAX_CELLS];
+    let mut plane = Plane {
+        x,
+        y: Axis::UNIT,
+        cell,
+        total,
+        offsets: &[],
+    };
+    let mut position = choose_y(&mut plane, rest);
+    let is_small = x.extent.wrapping_mul(plane.y.extent) < FEW_CELLS;
+    if gather::suits(&plane)
+        && (is_small || vector::kernel(&plane).is_none())
+        && gather::join(&mut plane, &mut rest, &mut table)
+    {
+        position = choose_y(&mut plane, rest);
+    } else if is_small
+        && let Some(&next) = rest.first()
+        && next.extent > plane.y.extent.saturating_mul(4)
+    {
+        // Longer loops gain more here than the order of the reads loses.
+        (plane.y, position) = (next, 0);
+    }
+    if let Some([first, .., chosen]) = rest.get_mut(..=position) {
+        mem::swap(first, chosen);
+    }
+    let y = take_first(&mut rest);
+    if y.src != plane.y.src {
+        plane.y = y;
+        plane.y.reverse(&mut origin);
+    }
+    // Neighbours on either side come first, while the lines that they share are cached.
+    sort(rest, least_stride);
+    // SAFETY: the plane and the other axes address the caller's cells from the origin.
+    unsafe { bands(plane, rest, origin) }
+}
+
+/// Sets the plane's `y`, and gives its position among the axes. It is the axis along which the
+/// source moves least, made to run forwards; if that is `x`, the destination's next.
+#[inline(always)]
+fn choose_y(plane: &mut Plane<'_>, axes: &[Axis]) -> usize {
+    let mut least = plane.x.src.unsigned_abs();
+    let mut chosen = 0;
+    plane.y = axes.first().copied().unwrap_or(Axis::UNIT);
+    for (position, axis) in axes.iter().enumerate() {
+        if axis.src.unsigned_abs() < least {
+            (least, chosen) = (axis.src.unsigned_abs(), position);
+            plane.y = if axis.src < 0 { axis.reversed() } else { *axis };
+        }
+    }
+    chosen
+}
+
+/// Copies the plane at every index of the outer axes. A long plane would evict the lines that it
+/// shares with the next, so it goes in bands.
+///
+/// # Safety
+///
+/// As [`run`].
+#[inline(always)]
+unsafe fn bands(mut plane: Plane<'_>, outer: &[Axis], origin: Cursor) {
+    let along_x = plane.x.extent > plane.y.extent && plane.offsets.is_empty();
+    let long = if along_x { plane.x } else { plane.y };
+    let shares_lines = outer
+        .first()
+        .is_some_and(|next| least_stride(next) < SHARED_BYTES);
+    let spread = long.dst.unsigned_abs().max(long.src.unsigned_abs()) >= SHARED_BYTES;
+    let width = if shares_lines && spread {
+        BAND_CELLS
+    } else {
+        long.extent
+    };
+    let mut indices = [const { MaybeUninit::uninit() }; MAX_AXES];
+    for band in pieces(0..long.extent, width) {
+        let cut = if along_x { &mut plane.x } else { &mut plane.y };
+        cut.extent = band.len();
+        let kernel = kernel(&plane);
+        for index in indices.iter_mut().take(outer.len()) {
+            index.write(0usize);
+        }
+        let mut at = origin.step(long, band.start);
+        'planes: loop {
+            // SAFETY: `at` is at an index of the outer axes and the start of the band, so the
+            // plane's cells from there are the caller's. The kernel was chosen for this plane.
+            unsafe { kernel(&plane, at) };
+            for (axis, index) in outer.iter().zip(&mut indices) {
+                // SAFETY: an index was written for each outer axis.
+                let index = unsafe { index.assume_init_mut() };
+                *index = index.wrapping_add(1);
+                if *index < axis.extent {
+                    at = at.step(*axis, 1);
+                    continue 'planes;
+                }
+                at = at.step(*axis, 1usize.wrapping_sub(mem::take(index)));
+            }
+            break;
+        }
+    }
+}
+
+#[inline(always)]
+fn kernel(plane: &Plane<'_>) -> Kernel {
+    let vector = if plane.offsets.is_empty() {
+        vector::kernel(plane)
+    } else {
+        None
+    };
+    vector.unwrap_or_else(|| portable::kernel(plane))
+}
+
+#[inline(always)]
+fn least_stride(axis: &Axis) -> usize {
+    axis.dst.unsigned_abs().min(axis.src.unsigned_abs())
+}

@@ -1,0 +1,118 @@
+//! The orders in which tiles are laid over a plane. Each is a [`Kernel`] for planes that the tile
+//! fits, on a CPU that has the instruction set.
+//!
+//! [`Kernel`]: crate::copy::engine::plane::Kernel
+
+use core::ops::Range;
+
+use super::{
+    super::plane::{Axis, Cursor, Plane, pieces},
+    Tile,
+};
+
+/// Bytes in a cache line.
+pub(super) const LINE: usize = 64;
+
+/// Bytes of each source row that are finished before the next: a page, to spare the TLB.
+pub(super) const PANEL: usize = 4096;
+
+/// Source rows in a strip of large cells.
+const MIN_STRIP: usize = 16;
+
+/// Where tiles of `width` start to cover `range`. None reaches past `extent`, which is at least
+/// `width`: the last moves back instead, and copies some cells a second time.
+#[inline(always)]
+pub(super) fn starts(
+    range: Range<usize>,
+    width: usize,
+    extent: usize,
+) -> impl Iterator<Item = usize> {
+    let last = extent.wrapping_sub(width);
+    pieces(range, width).map(move |piece| piece.start.min(last))
+}
+
+/// Along `x`, row after row.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+#[cfg_attr(target_arch = "hexagon", target_feature(enable = "hvxv60"))]
+pub(super) unsafe fn rows<T: Tile>(plane: &Plane<'_>, at: Cursor) {
+    let Plane { x, y, .. } = *plane;
+    for row in starts(0..y.extent, T::HEIGHT, y.extent) {
+        // SAFETY: `starts` keeps the tiles inside the plane along `y`.
+        unsafe { line::<T>(at.step(y, row), x, T::WIDTH, y.dst, x.src) };
+    }
+}
+
+/// Along `y`, for a plane that is one tile wide.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+#[cfg_attr(target_arch = "hexagon", target_feature(enable = "hvxv60"))]
+pub(super) unsafe fn column<T: Tile>(plane: &Plane<'_>, at: Cursor) {
+    // SAFETY: the tile fits the plane.
+    unsafe { line::<T>(at, plane.y, T::HEIGHT, plane.y.dst, plane.x.src) };
+}
+
+/// # Safety
+///
+/// As [`Tile::copy`], for tiles of `length` cells anywhere along `axis` from `at`.
+#[inline(always)]
+unsafe fn line<T: Tile>(at: Cursor, axis: Axis, length: usize, dst_row: isize, src_row: isize) {
+    for start in starts(0..axis.extent, length, axis.extent) {
+        // SAFETY: `starts` keeps the tile inside the axis.
+        unsafe { T::copy(at.step(axis, start), dst_row, src_row) };
+    }
+}
+
+/// A few source rows at a time, so that each line is used up on both sides while it is cached.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
+#[cfg_attr(target_arch = "hexagon", target_feature(enable = "hvxv60"))]
+pub(super) unsafe fn strips<T: Tile>(plane: &Plane<'_>, at: Cursor) {
+    let x = Axis {
+        dst: T::CELL as isize,
+        ..plane.x
+    };
+    let y = Axis {
+        src: T::CELL as isize,
+        ..plane.y
+    };
+    let narrow = const {
+        if LINE / T::CELL > MIN_STRIP {
+            LINE / T::CELL
+        } else {
+            MIN_STRIP
+        }
+    }
+    .max(T::WIDTH);
+    // Rows that lie far apart are a stream each for the prefetcher, and compete for cache sets.
+    let are_close = x.src.unsigned_abs() <= const { 2 * LINE };
+    let width = if are_close { narrow << 2 } else { narrow };
+    for panel in pieces(0..y.extent, const { PANEL / T::CELL }) {
+        for strip in pieces(0..x.extent, width) {
+            let start = strip.start.min(x.extent.wrapping_sub(T::WIDTH));
+            let rows = starts(panel.clone(), T::HEIGHT, y.extent)
+                .map(|row| at.step(x, start).step(y, row));
+            let extent = strip.end.wrapping_sub(start);
+            // The same loop twice, so that the usual one has a constant length and is unrolled.
+            if extent == narrow {
+                for row in rows {
+                    // SAFETY: the strip is at least a tile wide, and `starts` keeps it in the plane.
+                    unsafe {
+                        line::<T>(
+                            row,
+                            Axis {
+                                extent: narrow,
+                                ..x
+                            },
+                            T::WIDTH,
+                            y.dst,
+                            x.src,
+                        )
+                    };
+                }
+            } else {
+                for row in rows {
+                    // SAFETY: as above.
+                    unsafe { line::<T>(row, Axis { extent, ..x }, T::WIDTH, y.dst, x.src) };
+                }
+            }
+        }
+    }
+}
