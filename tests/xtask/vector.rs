@@ -1,9 +1,75 @@
-//! The `vector` suite.
+//! The copy engine's property tests where `cargo test` does not reach: NEON, HVX, a CPU that needs
+//! alignment, and copies too large for a debug build.
 
-use dlport_tests::report::Report;
+use anyhow::{Result, ensure};
+use dlport_tests::{report::Report, tools};
+use xshell::cmd;
+
+use crate::boards::{self, Board, Firmware};
+
+/// Cargo arguments that turn the HVX kernels on.
+pub const HVX: [&str; 2] = [
+    "--config",
+    r#"target.hexagon-unknown-none-elf.rustflags=["--cfg=dlport_hvx"]"#,
+];
+
+/// Cargo arguments that build for speed.
+pub const FAST: [&str; 2] = ["--config", "profile.release.opt-level=3"];
+
+/// Cargo arguments that make an overflow or a misaligned access panic, which QEMU would not see.
+const CHECKED: [&str; 2] = ["--config", "profile.release.debug-assertions=true"];
 
 pub fn run(report: &mut Report) {
-    report.check("vector", || -> anyhow::Result<()> {
-        anyhow::bail!("not built")
+    report.check("NEON kernels equal the plain copy", || {
+        properties(Board::AArch64, &[FAST], &["ld3", "st3", "zip1", "tbl"])
     });
+    report.check("HVX kernels equal the plain copy", || {
+        properties(
+            Board::Hexagon,
+            &[FAST, HVX],
+            &["vmemu", "vshuff", "vdeal", "vdelta"],
+        )
+    });
+    report.check("portable kernels equal the plain copy on Hexagon", || {
+        properties(Board::Hexagon, &[FAST, CHECKED], &[])
+    });
+    report.check("streaming kernels equal the plain copy", || {
+        let sh = tools::shell()?;
+        let test = cmd!(
+            sh,
+            "cargo test --locked -p dlport-tests --test kernels -- --ignored"
+        );
+        tools::quietly(test)
+    });
+    for (board, flags) in [(Board::AArch64, &[][..]), (Board::Hexagon, &HVX)] {
+        report.check(&format!("clippy on the vector kernels for {board}"), || {
+            let sh = boards::shell()?;
+            let clippy = boards::cargo(&sh, "clippy", board.target())?.args(flags);
+            tools::quietly(clippy.args(["-p", "kernels", "-p", "dlport", "--", "-Dwarnings"]))
+        });
+    }
+}
+
+/// Runs the properties, in a program that must have these instructions in it.
+fn properties(board: Board, flags: &[[&str; 2]], instructions: &[&str]) -> Result<()> {
+    let firmware = board.build_with("kernels", "kernel-properties", flags.as_flattened())?;
+    let code = disassemble(&firmware)?;
+    for instruction in instructions {
+        ensure!(
+            code.contains(instruction),
+            "the program has no `{instruction}`"
+        );
+    }
+    let printed = firmware.run()?;
+    ensure!(
+        printed.ends_with(" copies agree\n"),
+        "it printed {printed:?}"
+    );
+    Ok(())
+}
+
+fn disassemble(Firmware { board, elf }: &Firmware) -> Result<String> {
+    let sh = tools::shell()?;
+    let features = (*board == Board::Hexagon).then_some("--mattr=+hvxv60,+hvx-length128b");
+    Ok(cmd!(sh, "llvm-objdump-19 -d {features...} {elf}").read()?)
 }

@@ -1,0 +1,45 @@
+//! Copies a 224×224×3 image from HWC to CHW between two marks in the emulator's trace, then prints
+//! the pixels and the planes for the host to compare.
+
+#![no_std]
+#![no_main]
+
+use core::hint::black_box;
+
+use dlport::{View, ViewMut};
+
+const SIDE: usize = 224;
+const BYTES: usize = SIDE * SIDE * 3;
+
+/// Constant, so that making it is not in the trace.
+static PIXELS: [u8; BYTES] = {
+    let mut pixels = [0; BYTES];
+    let mut index = 0;
+    while index < BYTES {
+        pixels[index] = (index % 251) as u8;
+        index += 1;
+    }
+    pixels
+};
+
+board::entry!(main);
+
+#[inline(never)]
+#[unsafe(no_mangle)]
+extern "C" fn trace_mark() {
+    black_box(());
+}
+
+fn main() {
+    let mut planes = [0u8; BYTES];
+    let pixels = View::from_slice(&PIXELS, &[SIDE, SIDE, 3]).unwrap();
+    let source = pixels.permute(&[2, 0, 1]).unwrap();
+    let mut result = ViewMut::from_slice(&mut planes, &[3, SIDE, SIDE]).unwrap();
+    trace_mark();
+    black_box(&mut result)
+        .copy_from(black_box(&source))
+        .unwrap();
+    trace_mark();
+    board::print_bytes(&PIXELS);
+    board::print_bytes(&planes);
+}
