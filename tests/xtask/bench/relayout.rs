@@ -1,11 +1,145 @@
 //! The relayout rows.
 
-use dlport_tests::report::Report;
+mod chart;
+mod packets;
+#[path = "../../benches/relayout/src/results.rs"]
+mod results;
+
+use std::fs;
+
+use anyhow::{Context, Result, ensure};
+use dlport_tests::{report::Report, tools};
+use xshell::cmd;
 
 use super::{Figure, Mode};
+use results::{Results, Row, Scaling};
 
-pub fn run(report: &mut Report, _mode: Mode) -> Vec<Figure> {
-    report
-        .check("relayout", || anyhow::bail!("not built"))
-        .unwrap_or_default()
+const WHEELS: [&str; 2] = ["opencv-python-headless==5.1.0.95", "numpy==2.4.6"];
+
+/// How many times the best peer's rate each row must reach.
+const LIMITS: [(&str, f64); 7] = [
+    ("transpose_f32", 1.5),
+    ("hwc_to_chw_u8", 2.0),
+    ("chw_to_hwc_u8", 1.0),
+    ("nchw_to_nhwc_f32", 1.1),
+    ("nhwc_to_nchw_i8", 1.0),
+    ("small_copy", 2.5),
+    ("random_vs_ndarray", 2.0),
+];
+
+/// The least that any one random case may reach of ndarray's rate.
+const WORST_RANDOM_CASE: f64 = 0.8;
+
+/// The most that time per byte may grow at ten times the size, noise included.
+const FLAT: f64 = 1.25;
+
+/// How many times fewer packets than the portable path HVX must take.
+const HVX_LIMIT: f64 = 8.0;
+
+pub fn run(report: &mut Report, mode: Mode) -> Vec<Figure> {
+    let results = report.check("relayout: we and every peer give the right values", || {
+        measure(mode)
+    });
+    let mut figures = Vec::new();
+    if let Some(results) = results {
+        for (name, limit) in LIMITS {
+            report.check(name, || {
+                let row = results.rows.iter().find(|row| row.name == name);
+                let figure = figure(row.context("the row did not run")?)?;
+                figures.push(figure.clone());
+                match mode {
+                    Mode::Measure => figure.require(limit),
+                    Mode::Check => Ok(()),
+                }
+            });
+        }
+        if mode == Mode::Measure {
+            judge_details(report, &results);
+        }
+        report.check("relayout: the chart is drawn", || save(&results));
+    }
+    report.check(packets::NAME, || {
+        let figure = packets::figure()?;
+        figures.push(figure.clone());
+        figure.require(HVX_LIMIT)
+    });
+    figures
+}
+
+fn measure(mode: Mode) -> Result<Results> {
+    let onednn = tools::conda("onednn", &["onednn=3.13.4"])?.join("lib");
+    let wheels = tools::wheels("opencv", &WHEELS)?;
+    let target = tools::scratch("relayout")?;
+    let sh = tools::shell()?;
+    sh.change_dir("tests/benches/relayout");
+    sh.set_var("CARGO_TARGET_DIR", &target);
+    tools::quietly(cmd!(sh, "cargo clippy --locked -- -Dwarnings"))?;
+    tools::quietly(cmd!(sh, "cargo build --locked --release").env("LIBRARY_PATH", &onednn))?;
+    let library = target.join("release/librelayout.so");
+    let brief = (mode == Mode::Check).then_some("--brief");
+    let printed = cmd!(sh, "python3 run.py {library} {brief...}")
+        .env("PYTHONPATH", wheels)
+        .env("LD_LIBRARY_PATH", onednn)
+        .envs([("OMP_NUM_THREADS", "1"), ("OPENBLAS_NUM_THREADS", "1")])
+        .read()?;
+    Ok(serde_json::from_str(&printed)?)
+}
+
+fn figure(row: &Row) -> Result<Figure> {
+    // A rank fixed at compile time is shown in the chart, but `small_copy` is about planning.
+    let peers = row
+        .peers
+        .iter()
+        .filter(|(name, _)| !name.contains("static rank"));
+    let (peer_name, peer) = peers
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .context("no peer ran")?;
+    Ok(Figure {
+        name: row.name.clone(),
+        ours: row.ours,
+        peer: *peer,
+        peer_name: peer_name.clone(),
+        unit: "GB/s".into(),
+        memcpy: Some(row.memcpy),
+    })
+}
+
+fn judge_details(
+    report: &mut Report,
+    Results {
+        spread, scaling, ..
+    }: &Results,
+) {
+    report.check("random_vs_ndarray: the worst case", || {
+        let worst = spread.ratios.first().context("no case ran")?;
+        ensure!(
+            *worst >= WORST_RANDOM_CASE,
+            "{worst:.2}x on {}",
+            spread.worst_case
+        );
+        Ok(())
+    });
+    for Scaling {
+        name,
+        ours: [small, large],
+        ..
+    } in scaling
+    {
+        report.check(&format!("{name}: flat at ten times the size"), || {
+            ensure!(small / large <= FLAT, "{small:.1} GB/s falls to {large:.1}");
+            Ok(())
+        });
+    }
+}
+
+fn save(results: &Results) -> Result<()> {
+    let folder = tools::scratch("relayout")?;
+    fs::write(
+        folder.join("results.json"),
+        serde_json::to_string_pretty(results)?,
+    )?;
+    Ok(fs::write(
+        folder.join("relayout.svg"),
+        chart::draw(&results.rows)?,
+    )?)
 }

@@ -1,0 +1,131 @@
+//! Seeded permutations, flips and slices, against ndarray at the better of its two kinds of rank.
+
+use bytemuck::Pod;
+use fastrand::Rng;
+use ndarray::{Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn};
+
+use crate::{
+    case::Case,
+    ours, peers,
+    race::{Clock, Effort, geometric_mean, race},
+    results::{Row, Spread},
+};
+
+const CASES: u64 = 200;
+const PAYLOAD: std::ops::RangeInclusive<usize> = 4 << 10..=16 << 20;
+
+type Peer = fn(&Case, &mut [u8], &[u8], &mut Clock);
+
+/// An element's size, and ndarray for it: at dynamic rank, then at ranks 2 to 6.
+const fn element<T: Pod>() -> (usize, [Peer; 6]) {
+    use peers::ndarray as at;
+    (
+        size_of::<T>(),
+        [
+            at::<T, IxDyn>,
+            at::<T, Ix2>,
+            at::<T, Ix3>,
+            at::<T, Ix4>,
+            at::<T, Ix5>,
+            at::<T, Ix6>,
+        ],
+    )
+}
+
+const ELEMENTS: [(usize, [Peer; 6]); 7] = [
+    element::<u8>(),
+    element::<u16>(),
+    element::<[u8; 3]>(),
+    element::<f32>(),
+    element::<f64>(),
+    element::<[f32; 3]>(),
+    element::<[f64; 2]>(),
+];
+
+/// Extents of at least 2, whose payload is about uniform in its logarithm.
+fn shape(rng: &mut Rng, element: usize) -> Vec<usize> {
+    let rank = rng.usize(2..=6);
+    loop {
+        let elements = *PAYLOAD.start() as f64 * 4096f64.powf(rng.f64()) / element as f64;
+        let weights: Vec<_> = (0..rank).map(|_| 0.2 + rng.f64()).collect();
+        let total: f64 = weights.iter().sum();
+        let shape: Vec<_> = (weights.iter())
+            .map(|weight| elements.powf(weight / total).round().max(2.0) as usize)
+            .collect();
+        if PAYLOAD.contains(&(shape.iter().product::<usize>() * element)) {
+            return shape;
+        }
+    }
+}
+
+/// Of the axes, a quarter are cropped, an eighth take every other index, and a quarter are flipped.
+fn case(rng: &mut Rng, element: usize) -> Case {
+    let shape = shape(rng, element);
+    let slices: Vec<_> = (shape.iter())
+        .map(|&extent| match rng.u8(..8) {
+            0 | 1 => (rng.usize(1..=extent.div_ceil(4)), 1),
+            2 => (0, 2),
+            _ => (0, 1),
+        })
+        .collect();
+    let whole: Vec<_> = (shape.iter().zip(&slices))
+        .map(|(extent, (start, step))| start + extent * step)
+        .collect();
+    let mut case = Case::dense(element, &whole);
+    for ((stride, extent), (start, step)) in case.strides.iter_mut().zip(&shape).zip(slices) {
+        case.offset += start * *stride as usize;
+        *stride *= step as isize;
+        if rng.u8(..4) == 0 {
+            case.offset += (extent - 1) * *stride as usize;
+            *stride = -*stride;
+        }
+    }
+    let mut axes: Vec<_> = (0..shape.len()).collect();
+    rng.shuffle(&mut axes);
+    Case { shape, ..case }.permuted(&axes)
+}
+
+struct Outcome {
+    case: Case,
+    ours: f64,
+    peer: f64,
+    memcpy: f64,
+}
+
+fn outcome(seed: u64, effort: Effort) -> Outcome {
+    let mut rng = Rng::with_seed(seed);
+    let (element, ndarray) = ELEMENTS[rng.usize(..ELEMENTS.len())];
+    let case = case(&mut rng, element);
+    let (memcpy, rates) = race(
+        &case,
+        &[&ours::copy, &ndarray[0], &ndarray[case.shape.len() - 1]],
+        effort,
+        5,
+    );
+    Outcome {
+        case,
+        ours: rates[0],
+        peer: rates[1].max(rates[2]),
+        memcpy,
+    }
+}
+
+pub fn row(effort: Effort) -> (Row, Spread) {
+    let mut outcomes: Vec<_> = (0..CASES).map(|seed| outcome(seed, effort)).collect();
+    let ratio = |outcome: &Outcome| outcome.ours / outcome.peer;
+    outcomes.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
+    let mean = |rate: fn(&Outcome) -> f64| geometric_mean(outcomes.iter().map(rate));
+    let row = Row {
+        name: "random_vs_ndarray".into(),
+        work: format!("{CASES} random permutations, flips and slices"),
+        ours: mean(|outcome| outcome.ours),
+        memcpy: mean(|outcome| outcome.memcpy),
+        peers: vec![("ndarray".into(), mean(|outcome| outcome.peer))],
+    };
+    let worst = &outcomes[0];
+    let spread = Spread {
+        ratios: outcomes.iter().map(ratio).collect(),
+        worst_case: worst.case.to_string(),
+    };
+    (row, spread)
+}
