@@ -1,1 +1,47 @@
-//! Tensors in and out of TVM-FFI.
+//! A bridge to [TVM-FFI](https://tvm.apache.org/ffi/), which is loaded at run time.
+//!
+//! ```no_run
+//! use dlport_std::Tensor;
+//! use dlport_std::tvm_ffi::Runtime;
+//!
+//! // SAFETY: both libraries are trusted, and the kernel checks its arguments.
+//! let runtime = unsafe { Runtime::load("libtvm_ffi.so") }?;
+//! let axpy = unsafe { runtime.load_module("./libtvm_kernel.so") }?.function("axpy")?;
+//!
+//! let x = runtime.tensor(Tensor::from_vec(vec![1.0f32, 2.0], &[2])?)?;
+//! let y = runtime.tensor(Tensor::from_vec(vec![10.0f32, 20.0], &[2])?)?;
+//! axpy.call(&[2.0.into(), x.into(), y.clone().into()])?;
+//! assert_eq!(y.try_into_tensor()?.as_slice::<f32>()?, [12.0, 24.0]);
+//! # Ok::<(), dlport_std::Error>(())
+//! ```
+//!
+//! # Trusted functions
+//!
+//! Calling a [`Function`] is safe, so the `unsafe` word is given where foreign code is chosen:
+//! in [`Runtime::function`] and [`Runtime::load_module`]. It says that, for the arguments that they
+//! will get, those functions and any that they hand out:
+//!
+//! - keep to TVM-FFI's calling convention, and have no undefined behaviour;
+//! - hand out only tensors whose elements are live and initialised;
+//! - leave no tensor or object in use by another thread while Rust code can reach it, unless all
+//!   of them only read it;
+//! - do not use the runtime's tables of functions and types, which have no lock, while another
+//!   thread registers, unregisters or loads a module, and do not change them while another uses them.
+//!
+//! They may write any tensor that they are given, and keep it to write in a later call.
+
+mod closure;
+mod function;
+mod object;
+mod raised;
+mod runtime;
+mod sys;
+mod tensor;
+mod value;
+
+pub use function::{Function, Module};
+pub use object::Object;
+pub use raised::Raised;
+pub use runtime::Runtime;
+pub use tensor::TensorRef;
+pub use value::Value;

@@ -1,0 +1,116 @@
+//! Calls out of TVM-FFI, into Rust closures.
+
+use std::ffi::{c_int, c_void};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind};
+use std::{mem, ptr};
+
+use super::sys::{self, TVMFFIAny};
+use super::{Function, Raised, Runtime, Value, tensor::Loan, value::Any};
+use crate::Error;
+
+type Body = dyn Fn(&[Value]) -> Result<Value, Error> + Send + Sync;
+
+struct Closure {
+    runtime: Runtime,
+    /// Stands for the closure in backtraces.
+    made_at: &'static Location<'static>,
+    body: Box<Body>,
+}
+
+impl Runtime {
+    /// Makes a function of a closure, to pass as a value or to [`register`](Self::register).
+    ///
+    /// A [`Raised`] that it returns keeps its kind, message and backtrace. A failed check of the
+    /// core becomes a `ValueError`, and any other error or a panic a `RuntimeError`.
+    ///
+    /// # Errors
+    /// If the runtime runs out of memory.
+    #[track_caller]
+    pub fn closure(
+        self,
+        body: impl Fn(&[Value]) -> Result<Value, Error> + Send + Sync + 'static,
+    ) -> Result<Function, Error> {
+        let closure = Box::into_raw(Box::new(Closure {
+            runtime: self,
+            made_at: Location::caller(),
+            body: Box::new(body),
+        }));
+        // SAFETY: both callbacks take this pointer, which the new function owns. A failure comes
+        // before it does, and leaves the pointer with us.
+        unsafe {
+            let create = self.api().TVMFFIFunctionCreate;
+            let created = self.create(|handle| create(closure.cast(), enter, delete, handle));
+            Ok(Function(created.inspect_err(|_| delete(closure.cast()))?))
+        }
+    }
+}
+
+impl Closure {
+    /// # Safety
+    /// The arguments must be valid, and their tensors as a trusted function hands them out.
+    unsafe fn call(&self, arguments: &[TVMFFIAny]) -> Result<Any, Error> {
+        let mut loans = Vec::new();
+        let to_owned = self.runtime.api().TVMFFIAnyViewToOwnedAny;
+        // SAFETY: the caller's promise. Each loan ends with this call, and the conversion stores
+        // an owned value.
+        let convert = |argument: &TVMFFIAny| unsafe {
+            if argument.type_index != sys::kTVMFFIDLTensorPtr {
+                return Any::receive(self.runtime, |owned| to_owned(argument, owned))?.into_value();
+            }
+            let (loan, tensor) = Loan::new(argument.payload.v_ptr.cast());
+            loans.push(loan);
+            Ok(tensor.into())
+        };
+        let values: Vec<_> = arguments.iter().map(convert).collect::<Result<_, _>>()?;
+        let result = (self.body)(&values)?;
+        if let Value::Tensor(tensor) = &result {
+            tensor.object()?;
+        }
+        Any::new(self.runtime, &result)
+    }
+}
+
+unsafe extern "C" fn enter(
+    closure: *mut c_void,
+    arguments: *const TVMFFIAny,
+    count: i32,
+    result: *mut TVMFFIAny,
+) -> c_int {
+    // SAFETY: the function that owns the closure is live while it is called.
+    let closure = unsafe { &*closure.cast::<Closure>() };
+    // SAFETY: the caller is trusted to keep the convention.
+    let outcome = contain(|| unsafe { closure.call(sys::slice(arguments, count)) });
+    let raised = match outcome {
+        Ok(Ok(value)) => {
+            // SAFETY: by the convention, `result` is writable and holds nothing to release.
+            unsafe { ptr::write(result, value.into_raw()) };
+            return 0;
+        }
+        Ok(Err(error)) => match (error.downcast_ref::<Raised>(), error.kind()) {
+            (Some(raised), _) => raised.clone(),
+            (None, Some(_)) => Raised::untraced("ValueError", error.to_string()),
+            (None, None) => Raised::untraced("RuntimeError", error.to_string()),
+        },
+        Err(message) => Raised::untraced("RuntimeError", format!("Rust panicked: {message}")),
+    };
+    closure.runtime.raise(&raised.through(closure.made_at))
+}
+
+unsafe extern "C" fn delete(closure: *mut c_void) {
+    // SAFETY: it is called once, with the box from `Runtime::closure`, after the last call.
+    let closure = unsafe { Box::from_raw(closure.cast::<Closure>()) };
+    // A deleter has no way to fail, and the panic hook has already spoken.
+    let _ = contain(|| drop(closure));
+}
+
+/// Stops a panic before it reaches C, and gives its message.
+fn contain<R>(run: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
+        let formatted = payload.downcast_ref().map(String::as_str);
+        let message = formatted.or_else(|| payload.downcast_ref().copied());
+        let message = message.unwrap_or("no message").to_owned();
+        // The payload's own `Drop` may panic.
+        let _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(mem::forget);
+        message
+    })
+}

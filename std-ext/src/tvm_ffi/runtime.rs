@@ -1,0 +1,166 @@
+//! The loaded library, and its table of global functions.
+
+use std::ffi::{OsStr, OsString};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fmt, ptr};
+
+use super::sys::{self, Api, TVMFFIByteArray, TVMFFIVersion};
+use super::{Function, Value};
+use crate::{Error, runtime::Library};
+
+/// One for the process: two would number their types differently, and fight over symbols.
+static LOADED: OnceLock<Loaded> = OnceLock::new();
+
+/// Guards loading, and the runtime's tables of functions and types, which have no lock.
+static TABLES: Mutex<()> = Mutex::new(());
+
+pub(super) fn lock_tables() -> MutexGuard<'static, ()> {
+    TABLES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Loaded {
+    path: OsString,
+    api: Api,
+}
+
+/// The TVM-FFI library. A process has one, which is never unloaded.
+#[derive(Clone, Copy)]
+pub struct Runtime(&'static Loaded);
+
+impl Runtime {
+    /// Loads `libtvm_ffi.so`, and makes its symbols visible to the modules that follow.
+    ///
+    /// Loading the same path again gives the same runtime.
+    ///
+    /// # Errors
+    /// If the library or a symbol is missing, the version is not 0.1.16 or a later 0.1, or the
+    /// runtime was already loaded from another path.
+    ///
+    /// # Safety
+    /// The library must be trusted, and the only copy of TVM-FFI in the process. Code outside this
+    /// crate must treat its tables as [trusted functions](super#trusted-functions) do.
+    pub unsafe fn load(path: impl AsRef<OsStr>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let _tables = lock_tables();
+        match LOADED.get() {
+            Some(loaded) if loaded.path == path => Ok(Self(loaded)),
+            Some(loaded) => Err(Error::new(
+                format!("cannot load {}", path.display()),
+                format!("TVM-FFI is already loaded from {}", loaded.path.display()),
+            )),
+            None => {
+                // SAFETY: the caller's promise.
+                let api = unsafe { open(path) }?;
+                let path = path.to_owned();
+                Ok(Self(LOADED.get_or_init(|| Loaded { path, api })))
+            }
+        }
+    }
+
+    pub(super) fn api(self) -> &'static Api {
+        &self.0.api
+    }
+
+    /// Finds a global function.
+    ///
+    /// # Errors
+    /// If there is none of that name.
+    ///
+    /// # Safety
+    /// It must be a [trusted function](super#trusted-functions). Not every global is: some of the
+    /// runtime's own load any library, or call any address.
+    pub unsafe fn function(self, name: &str) -> Result<Function, Error> {
+        let _tables = lock_tables();
+        let mut handle = ptr::null_mut();
+        let text = TVMFFIByteArray::new(name.as_bytes());
+        // SAFETY: the table is locked. The call stores NULL, or a reference to a function.
+        let found = unsafe {
+            let status = (self.api().TVMFFIFunctionGetGlobal)(&text, &mut handle);
+            self.check(status)?;
+            self.adopt(handle)
+        };
+        let context = || format!("cannot find {name:?}");
+        (found.map(Function)).ok_or_else(|| Error::new(context(), "no such global function"))
+    }
+
+    /// Makes a function global.
+    ///
+    /// # Errors
+    /// If the name is taken.
+    pub fn register(self, name: &str, function: &Function) -> Result<(), Error> {
+        let _tables = lock_tables();
+        let text = TVMFFIByteArray::new(name.as_bytes());
+        // SAFETY: the table is locked, and takes a reference of its own to the live function.
+        let status = unsafe { (self.api().TVMFFIFunctionSetGlobal)(&text, function.0.as_ptr(), 0) };
+        (self.check(status)).map_err(|cause| Error::new(format!("cannot register {name:?}"), cause))
+    }
+
+    /// Removes a global function. Handles to it stay valid.
+    ///
+    /// # Errors
+    /// If there is none of that name, or it starts with `ffi.`: this bridge relies on those.
+    pub fn unregister(self, name: &str) -> Result<(), Error> {
+        if name.starts_with("ffi.") {
+            let context = format!("cannot unregister {name:?}");
+            return Err(Error::new(context, "it belongs to the runtime"));
+        }
+        // Held past the lock, since dropping a closure may run code that needs the lock.
+        // SAFETY: it is never called.
+        let _removed = unsafe { self.function(name) }?;
+        // SAFETY: it changes the table, which is locked for the call.
+        let remove = unsafe { self.function("ffi.FunctionRemoveGlobal") }?;
+        let _tables = lock_tables();
+        remove.call(&[Value::from(name)]).map(drop)
+    }
+}
+
+/// # Safety
+/// The library must be trusted.
+unsafe fn open(path: &OsStr) -> Result<Api, Error> {
+    let refusal = |cause: String| Error::new(format!("cannot load {}", path.display()), cause);
+    let mut version = TVMFFIVersion::default();
+    // SAFETY: the library is trusted, and this function is the same in every version.
+    let library = unsafe {
+        let library = Library::open(path)?;
+        library.function::<sys::TVMFFIGetVersion>("TVMFFIGetVersion")?(&mut version);
+        library
+    };
+    let found = (version.major, version.minor, version.patch);
+    let (major, minor) = (sys::TVM_FFI_VERSION_MAJOR, sys::TVM_FFI_VERSION_MINOR);
+    let patch = sys::TVM_FFI_VERSION_PATCH;
+    if !((major, minor, patch)..(major, minor + 1, 0)).contains(&found) {
+        return Err(refusal(format!(
+            "TVM-FFI {}.{}.{} is not {major}.{minor}.{patch} or a later {major}.{minor}",
+            found.0, found.1, found.2
+        )));
+    }
+    macro_rules! find {
+        ($($name:ident)*) => {
+            // SAFETY: each field has the type that this version's header gives its name.
+            unsafe { Api { $($name: library.function(stringify!($name))?),* } }
+        };
+    }
+    let api = find! {
+        TVMFFIObjectIncRef TVMFFIObjectDecRef TVMFFIGetTypeInfo
+        TVMFFIAnyViewToOwnedAny TVMFFIStringFromByteArray TVMFFIBytesFromByteArray
+        TVMFFIFunctionCreate TVMFFIFunctionGetGlobal TVMFFIFunctionSetGlobal TVMFFIFunctionCall
+        TVMFFIErrorCreate TVMFFIErrorSetRaised TVMFFIErrorMoveFromRaised
+        TVMFFITensorFromDLPack TVMFFITensorFromDLPackVersioned
+        TVMFFITensorToDLPack TVMFFITensorToDLPackVersioned
+    };
+    // A kernel that is not linked to the runtime can raise an error only if its symbols are global.
+    #[cfg(unix)]
+    {
+        use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_NOW};
+        // SAFETY: the library is already loaded, so nothing in it runs.
+        let global = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) };
+        std::mem::forget(global.map_err(|cause| refusal(cause.to_string()))?);
+    }
+    Ok(api)
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Runtime").field(&self.0.path).finish()
+    }
+}

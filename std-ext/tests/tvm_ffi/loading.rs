@@ -1,0 +1,86 @@
+//! Libraries and modules that are missing or wrong.
+
+use std::{env, ffi::OsStr, os::unix::ffi::OsStrExt, process::Command};
+
+use dlport_std::tvm_ffi::Runtime;
+
+use crate::common::{Outcome, library, message, module_path, runtime};
+
+fn load(path: impl AsRef<OsStr>) -> Outcome<Runtime> {
+    // SAFETY: each path is missing, the pinned runtime, or one of the suite's own libraries.
+    unsafe { Runtime::load(path) }
+}
+
+#[test]
+fn a_wrong_library_is_refused_and_the_right_one_still_loads() {
+    // A process loads one runtime, so this needs a process that has none yet.
+    const ALONE: &str = "DLPORT_TEST_ALONE";
+    if env::var_os(ALONE).is_none() {
+        let mut child = Command::new(env::current_exe().unwrap());
+        let output = child
+            .arg("a_wrong_library_is")
+            .env(ALONE, "1")
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.contains("ok. 1 passed"), "{printed}");
+        return;
+    }
+    for (name, cause) in [
+        ("absent.so", "No such file"),
+        ("nul\0.so", "interior zero"),
+        (
+            "version-0.1.15.so",
+            "TVM-FFI 0.1.15 is not 0.1.16 or a later 0.1",
+        ),
+        ("version-0.2.0.so", "TVM-FFI 0.2.0 is not"),
+        ("version-1.1.16.so", "TVM-FFI 1.1.16 is not"),
+        ("version-0.1.17.so", "cannot find TVMFFIObjectIncRef"),
+        ("peer.so", "cannot find TVMFFIGetVersion"),
+    ] {
+        let message = message(load(module_path(name)));
+        assert!(
+            message.contains(name) && message.contains(cause),
+            "{message}"
+        );
+    }
+    load(library()).unwrap();
+}
+
+#[test]
+fn a_process_has_one_runtime() {
+    runtime();
+    load(library()).unwrap();
+    let message = message(load(module_path("version-0.1.17.so")));
+    assert!(message.contains("already loaded from"), "{message}");
+}
+
+#[test]
+fn a_wrong_module_is_refused() {
+    for (name, cause) in [
+        (&b"absent.so"[..], "No such file"),
+        (b"peer.txt", "Loader for `.txt` files is not registered"),
+        (b"peer.so\0.so", "without a NUL"),
+        (b"\xff.so", "must be UTF-8"),
+    ] {
+        let path = module_path("").join(OsStr::from_bytes(name));
+        // SAFETY: there is no such file.
+        let message = message(unsafe { runtime().load_module(path) });
+        assert!(
+            message.starts_with("cannot load the module") && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_module_gives_only_its_functions() -> Outcome {
+    // SAFETY: it is the suite's own.
+    let module = unsafe { runtime().load_module(module_path("peer.so")) }?;
+    module.function("lend")?;
+    for name in ["absent", "", "lend\0ing", "_library_ctx"] {
+        let expected = format!("cannot find {name:?}: the module exports no such function");
+        assert_eq!(message(module.function(name)), expected);
+    }
+    Ok(())
+}
