@@ -35,8 +35,8 @@ macro_rules! dtypes {
             Ok(match storage {
                 // SAFETY: each is a number.
                 $(CpuStorage::$typed(numbers) => (DType::$typed, unsafe { bytes_of(numbers) }),)*
-                // SAFETY: each is `u8`, or a transparent wrapper of it.
                 $(CpuStorage::$raw(numbers) => {
+                    // SAFETY: each is `u8`, or a transparent wrapper of it.
                     (DType::new(DTypeCode::$code, $bits, 1)?, unsafe { bytes_of(numbers) })
                 })*
             })
@@ -143,8 +143,8 @@ pub fn copy_from_candle(tensor: &candle::Tensor) -> Result<Tensor, Error> {
 ///
 /// # Safety
 /// While the result, a handle from it or an export of one is live, the storage must not be changed
-/// through any candle tensor or `Var`. The result of an arithmetic operation has storage of its
-/// own, so this holds if the caller drops it and has made no other handle.
+/// through any candle tensor or `Var`. A clone, a view such as `narrow`, and the result of a
+/// `contiguous` or `to_dtype` that had nothing to do all have the same storage.
 pub unsafe fn share(tensor: &candle::Tensor) -> Result<Tensor, Error> {
     // Detached, so that the share does not keep the graph of gradients alive.
     let owner = Arc::new(tensor.detach());

@@ -2,7 +2,7 @@
 
 use std::{any::Any, cmp::Reverse, mem, sync::Arc};
 
-use dlport::{Device, Element, Error, ErrorKind, Refused, capped};
+use dlport::{Device, Element, Error, ErrorKind, Refused};
 
 use crate::{Tensor, TensorLayout, TensorView};
 
@@ -15,7 +15,9 @@ pub(super) fn axes_by_stride(strides: &[i64]) -> Vec<usize> {
 
 /// Checks that the layout is row-major in some order of its axes, and gives that order.
 #[cfg(any(feature = "candle-0_11", feature = "image-0_25"))]
-pub(super) fn dense_order<const N: usize>(layout: &capped::Layout<N>) -> Result<Vec<usize>, Error> {
+pub(super) fn dense_order<const N: usize>(
+    layout: &dlport::capped::Layout<N>,
+) -> Result<Vec<usize>, Error> {
     let order = axes_by_stride(layout.strides());
     let mut finer = 1;
     for &axis in order.iter().rev().filter(|_| !layout.is_empty()) {
