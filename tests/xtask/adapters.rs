@@ -1,9 +1,82 @@
-//! The `adapters` suite.
+//! The `adapters` suite: the tests that need ndarray, image, safetensors and candle.
 
-use dlport_tests::report::Report;
+use anyhow::{Context, Result, ensure};
+use dlport_tests::{report::Report, tools};
+use xshell::{Shell, cmd};
+
+/// The test file, feature and package of each adapter.
+const ADAPTERS: [(&str, &str, &str); 4] = [
+    ("ndarray", "ndarray-0_17", "ndarray"),
+    ("image", "image-0_25", "image"),
+    ("safetensors", "safetensors-0_8", "safetensors"),
+    ("candle", "candle-0_11", "candle-core"),
+];
+const OTHER_OPTIONAL_PACKAGES: [&str; 4] = ["pyo3", "libloading", "memmap2", "serde_json"];
 
 pub fn run(report: &mut Report) {
-    report.check("adapters", || -> anyhow::Result<()> {
-        anyhow::bail!("not built")
-    });
+    report.check("the default build has no optional crate", default_build);
+    for (name, ..) in ADAPTERS {
+        report.check(name, || test(&["--test", name]));
+    }
+    report.check("examples", || test(&["--doc", "adapters"]));
+    // Candle is left out: a second feature set would compile its 150 dependencies again.
+    for (_, feature, _) in ADAPTERS.iter().filter(|(name, ..)| *name != "candle") {
+        report.check(&format!("{feature} alone"), || {
+            let sh = shell()?;
+            tools::quietly(cmd!(
+                sh,
+                "cargo clippy --locked -p dlport-std --features {feature} -- -D warnings"
+            ))
+        });
+    }
+}
+
+fn shell() -> Result<Shell> {
+    let sh = tools::shell()?;
+    sh.set_var("CARGO_PROFILE_DEV_DEBUG", "0");
+    Ok(sh)
+}
+
+/// One set for every test, so that candle is compiled once.
+fn all_features() -> String {
+    let adapters = ADAPTERS.map(|(_, feature, _)| feature).join(",");
+    format!("{adapters},half,num-complex")
+}
+
+fn test(selection: &[&str]) -> Result<()> {
+    let (sh, features) = (shell()?, all_features());
+    let command = cmd!(
+        sh,
+        "cargo test --quiet --locked -p dlport-std --features {features} {selection...}"
+    );
+    let output = command.ignore_status().output()?;
+    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(output.status.success(), "{log}");
+    // A file behind the wrong feature would pass with no tests.
+    let ran = |line: &str| line.starts_with("test result: ok.") && !line.contains(". 0 passed");
+    log.lines().find(|line| ran(line)).context("no test ran")?;
+    Ok(())
+}
+
+fn packages(features: &str) -> Result<Vec<String>> {
+    let sh = shell()?;
+    let tree = cmd!(
+        sh,
+        "cargo tree --locked -p dlport-std --features {features} --edges normal,build --prefix none"
+    )
+    .read()?;
+    let names = tree.lines().filter_map(|line| line.split(' ').next());
+    Ok(names.map(str::to_owned).collect())
+}
+
+fn default_build() -> Result<()> {
+    let default = packages("")?;
+    let full = packages(&format!("{},pyo3,onednn", all_features()))?;
+    let adapters = ADAPTERS.map(|(.., package)| package);
+    for package in [adapters, OTHER_OPTIONAL_PACKAGES].concat() {
+        let package = package.to_owned();
+        ensure!(full.contains(&package), "no feature pulls in {package}");
+        ensure!(!default.contains(&package), "it pulls in {package}");
+    }
+    Ok(())
 }
