@@ -153,39 +153,28 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
             .into());
         }
 
-        // From here on this sequence is spent, whatever becomes of the call.
-        *slot = Slot {
-            sequence: header.sequence,
-            state: State::Answered,
-        };
+        // From here on this sequence is spent, and the row is answered once nothing in it is held.
+        // That is so even if a cache hook unwinds.
+        *slot = Slot { sequence: header.sequence, state: State::Held };
         self.link.used = true;
+        row.answer.set(ErrorKind::CallLost.into());
         if is_query {
-            row.answer.set(ErrorKind::CallLost.into());
             return Ok(None);
         }
         // The lender's writes to the blocks come before the message that names them.
         fence(Ordering::SeqCst);
-        let (note, entries) = match self.accept(&header, &mut body, row) {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                row.clear();
-                row.answer.set(error.into());
-                return Err(error);
-            }
-        };
-        let (state, call) = if header.kind == kind::STAND {
-            row.answer.set(Status::OK);
-            (State::Standing, None)
-        } else {
-            (
-                State::Held,
-                Some(Call::open(&row.answer, entries, note, body)),
-            )
-        };
-        if let Some(slot) = self.slots.get_mut(index) {
-            slot.state = state;
+        let (note, entries) = self.accept(&header, &mut body, row).inspect_err(|&error| {
+            row.clear();
+            row.answer.set(error.into());
+        })?;
+        if header.kind == kind::CALL {
+            return Ok(Some(Call::open(&row.answer, entries, note, body)));
         }
-        Ok(call)
+        row.answer.set(Status::OK);
+        if let Some(slot) = self.slots.get_mut(index) {
+            slot.state = State::Standing;
+        }
+        Ok(None)
     }
 
     fn greet(&mut self, header: &Header, body: &mut Reader<'_>) -> Result<(), Error> {
