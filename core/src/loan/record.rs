@@ -3,7 +3,7 @@
 use super::Quantisation;
 use super::wire::{Reader, Writer, get, put};
 use crate::abi::{DLDataType, DLDataTypeCode};
-use crate::capped::Layout;
+use crate::layout::Draft;
 use crate::{DType, Error, ErrorKind};
 
 const FIXED_LEN: usize = 32;
@@ -101,7 +101,7 @@ impl<'m> Record<'m> {
     }
 
     /// Copies the description out of the message and validates the copy.
-    pub(super) fn layout<const N: usize>(&self) -> Result<Layout<N>, Error> {
+    pub(super) fn describe(&self, mut draft: Draft<'_>) -> Result<(), Error> {
         let [code, bits] = get(self.fixed, 4);
         let lanes = u16::from_le_bytes(get(self.fixed, 6));
         let raw = DLDataType {
@@ -117,8 +117,6 @@ impl<'m> Record<'m> {
             return Err(ErrorKind::ByteOrder { bits }.into());
         }
         let (axes, _) = self.axes.as_chunks::<AXIS_LEN>();
-        let mut layout = Layout::blank();
-        let mut draft = layout.draft();
         draft.check_room(axes.len())?;
         for axis in axes {
             let extent = u32::from_le_bytes(get(axis, 0));
@@ -126,7 +124,7 @@ impl<'m> Record<'m> {
         }
         // An offset that turns negative here puts element 0 outside every block.
         draft.validate(dtype, u32::from_le_bytes(get(self.fixed, 20)) as isize)?;
-        Ok(layout)
+        Ok(())
     }
 }
 

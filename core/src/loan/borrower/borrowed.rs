@@ -44,6 +44,43 @@ impl<const N: usize> Borrowed<'_, N> {
         self.writable
     }
 
+    /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view`](Self::view), or if the tensor is not contiguous.
+    #[inline]
+    pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
+        // SAFETY: by the invariants the elements are live, and written only through `&mut self`.
+        Ok(unsafe { &*self.elements()? })
+    }
+
+    /// The elements as a mutable slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`as_slice`](Self::as_slice), or if the tensor was lent read-only.
+    #[inline]
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
+        self.check_writable()?;
+        // SAFETY: by the invariants a writable block is reached only through `self`.
+        Ok(unsafe { &mut *self.elements()? })
+    }
+
+    /// The elements, if they are valid `T`s with no gaps.
+    #[inline]
+    fn elements<T: Element>(&self) -> Result<*mut [T], Error> {
+        // SAFETY: by the invariants the elements can be read.
+        unsafe { self.place.check_typed::<T>() }?;
+        self.place.dense(self.layout().len())
+    }
+
+    fn check_writable(&self) -> Result<(), Error> {
+        if self.writable {
+            Ok(())
+        } else {
+            Err(ErrorKind::ReadOnly.into())
+        }
+    }
+
     /// A view of the elements as `T`.
     ///
     /// # Errors
@@ -76,9 +113,7 @@ impl<const N: usize> Borrowed<'_, N> {
     /// If the tensor was lent read-only, or its elements may overlap.
     #[inline]
     pub fn raw_view_mut(&mut self) -> Result<ViewMut<'_, Raw, N>, Error> {
-        if !self.writable {
-            return Err(ErrorKind::ReadOnly.into());
-        }
+        self.check_writable()?;
         // SAFETY: by the invariants a writable block is reached only through `self`. Both ends
         // check `bool`s whenever they view them, so any bytes may be written.
         unsafe { ViewMut::from_place(self.place.clone()) }

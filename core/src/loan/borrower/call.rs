@@ -4,6 +4,7 @@ use core::ptr::NonNull;
 
 use super::Borrowed;
 use super::table::{Answer, Entry, Raised};
+use crate::capped::Layout;
 use crate::loan::Status;
 use crate::loan::record::Record;
 use crate::loan::region::Block;
@@ -83,20 +84,20 @@ impl<'t, 'm, const N: usize> Call<'t, 'm, N> {
             None if allow_inline => (Block::from(NonNull::from(record.inline)), false),
             None => return Err(ErrorKind::InlineTensor.into()),
         };
-        let layout = record.layout()?;
-        layout.check_fits(block.len)?;
-        let quantisation = record.quantisation();
-        let place = Place {
-            data: block.start.as_ptr(),
-            device: Device::CPU,
-            layout,
-        };
-        Ok(Borrowed {
-            place,
+        // Filled in place, which saves flash. It is dropped unseen unless it passes both checks.
+        let mut tensor = Borrowed {
+            place: Place {
+                data: block.start.as_ptr(),
+                device: Device::CPU,
+                layout: Layout::blank(),
+            },
             writable,
-            quantisation,
+            quantisation: record.quantisation(),
             _held: entry.held.raise(),
-        })
+        };
+        record.describe(tensor.place.layout.draft())?;
+        tensor.layout().check_fits(block.len)?;
+        Ok(tensor)
     }
 
     /// Ends the call with a [`Status`], an [`Error`] or a `Result` of either.
@@ -120,6 +121,8 @@ pub struct Responder<'t> {
 
 impl Responder<'_> {
     /// As [`Call::reply`].
+    // Out of line, so that the paths which end a call share one conversion.
+    #[inline(never)]
     pub fn reply(self, status: impl Into<Status>) {
         self.answer.set(status.into());
     }

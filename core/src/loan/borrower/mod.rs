@@ -73,7 +73,7 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
         max_message_len: usize,
         table: &'t mut Table<CALLS, TENSORS>,
     ) -> Self {
-        *table = Table::new();
+        table.reset();
         Self {
             link: Link::new(epoch),
             max_message_len: u32::try_from(max_message_len).unwrap_or(u32::MAX),
@@ -155,7 +155,10 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
 
         // From here on this sequence is spent, and the row is answered once nothing in it is held.
         // That is so even if a cache hook unwinds.
-        *slot = Slot { sequence: header.sequence, state: State::Held };
+        *slot = Slot {
+            sequence: header.sequence,
+            state: State::Held,
+        };
         self.link.used = true;
         row.answer.set(ErrorKind::CallLost.into());
         if is_query {

@@ -27,6 +27,17 @@ impl<const CALLS: usize, const TENSORS: usize> Table<CALLS, TENSORS> {
         }
     }
 
+    /// Forgets what an earlier borrower left, leaked handles included.
+    pub(super) fn reset(&mut self) {
+        for row in &mut self.rows {
+            row.answer.open = Flag::new();
+            for entry in &mut row.entries {
+                *entry.start.get_mut() = ptr::null_mut();
+                entry.held = Flag::new();
+            }
+        }
+    }
+
     /// Whether `test` holds for any entry that has a block.
     pub(super) fn any(&self, test: impl Fn(&Entry, Block) -> bool) -> bool {
         for row in &self.rows {
