@@ -41,7 +41,7 @@
 //! // The borrower works on it in place.
 //! if let Some(mut call) = borrower.receive(message)? {
 //!     assert_eq!(call.note(), b"double");
-//!     call.take()?.view_mut::<u8>()?.iter_mut().for_each(|x| *x *= 2);
+//!     call.take()?.as_mut_slice::<u8>()?.iter_mut().for_each(|x| *x *= 2);
 //!     call.reply(Status::OK);
 //! }
 //! while let Some(message) = borrower.poll()? {
@@ -64,6 +64,8 @@
 mod borrower;
 mod buffer;
 mod cache;
+#[cfg(feature = "defmt")]
+mod format;
 #[cfg(feature = "framing")]
 pub mod frame;
 mod lender;
@@ -80,3 +82,7 @@ pub use self::lender::{Draft, Lender, LoanState, Returned, Ticket};
 pub use self::region::Region;
 pub use self::values::{Limits, Quantisation, Status};
 pub use self::wire::Message;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/loans.md")]
+struct Guide;

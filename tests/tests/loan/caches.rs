@@ -1,5 +1,6 @@
 //! Cache upkeep, against a simulated write-back cache on each side.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{cell::RefCell, ptr::NonNull, rc::Rc};
 
 use dlport::loan::{Cache, Carved, Status};
@@ -17,6 +18,8 @@ struct Bus {
     /// The number of the hook call that does nothing.
     left_out: Option<usize>,
     failing: bool,
+    /// The number of the hook call that panics.
+    panicking: Option<usize>,
 }
 
 /// The worst write-back cache: it holds every line, refills one as soon as it is invalidated, and
@@ -81,6 +84,7 @@ impl WriteBack {
         if bus.failing {
             return Err(-5);
         }
+        assert_ne!(bus.panicking, Some(bus.hooks.len()));
         let offset = start.addr().get() - self.lines.addr().get();
         let is_left_out = bus.left_out == Some(bus.hooks.len());
         bus.hooks
@@ -270,4 +274,23 @@ fn a_failing_hook_loses_nothing() {
     assert_eq!(kind(rig.lender.take(ticket)), failed);
     fail(false);
     assert_eq!(*rig.home(ticket).next().unwrap(), [2]);
+}
+
+#[test]
+fn a_hook_that_unwinds_leaves_the_borrower_holding_nothing() {
+    let bus = Rc::default();
+    let (mut rig, _) = cached_rig(&bus);
+    let (buffers, mut out) = ([rig.carve(&[1]), rig.carve(&[2])], [0; MESSAGE_LEN]);
+    let mut draft = rig.lender.call(&mut out, b"").unwrap();
+    for buffer in buffers {
+        draft.write(buffer, &bytes(1), None).unwrap();
+    }
+    let (ticket, message) = draft.finish();
+
+    let second = bus.borrow().hooks.len() + 1;
+    bus.borrow_mut().panicking = Some(second);
+    assert!(catch_unwind(AssertUnwindSafe(|| drop(rig.borrower.receive(message)))).is_err());
+    bus.borrow_mut().panicking = None;
+    assert_eq!(rig.home(ticket).status(), ErrorKind::CallLost.into());
+    assert!(rig.borrower.remove_region(REGION).is_ok());
 }

@@ -339,3 +339,41 @@ fn the_lender_keeps_within_the_limits_of_both_ends() {
         ErrorKind::TableFull { capacity: 2 }
     );
 }
+
+#[test]
+fn slices_are_given_only_of_dense_valid_elements() {
+    let mut rig = Rig::new();
+    let square = Layout::row_major(DType::U16, &[2, 2]).unwrap();
+    let [dense, read_only, transposed, odd] = [(); 4].map(|()| rig.carve(&[1; 9]));
+    let mut out = [0; MESSAGE_LEN];
+    let mut draft = rig.lender.call(&mut out, b"").unwrap();
+    draft.write(dense, &square, None).unwrap();
+    draft.read(read_only, &square, None).unwrap();
+    draft
+        .write(transposed, &square.permute(&[1, 0]).unwrap(), None)
+        .unwrap();
+    draft
+        .write(odd, &square.with_byte_offset(1).unwrap(), None)
+        .unwrap();
+    let (_, message) = draft.finish();
+    let mut call = rig.deliver(message);
+    let [mut dense, mut read_only, mut transposed, mut odd] =
+        [(); 4].map(|()| call.take().unwrap());
+
+    dense.as_mut_slice::<u16>().unwrap()[3] = 7;
+    assert_eq!(dense.as_slice::<u16>().unwrap(), [257, 257, 257, 7]);
+    assert!(matches!(
+        kind(dense.as_slice::<i16>()),
+        ErrorKind::DTypeMismatch { .. }
+    ));
+    assert_eq!(read_only.as_slice::<u16>().unwrap(), [257; 4]);
+    assert_eq!(kind(read_only.as_mut_slice::<u16>()), ErrorKind::ReadOnly);
+    assert!(matches!(
+        kind(transposed.as_mut_slice::<u16>()),
+        ErrorKind::NotContiguous { .. }
+    ));
+    assert!(matches!(
+        kind(odd.as_mut_slice::<u16>()),
+        ErrorKind::Misaligned { align: 2, .. }
+    ));
+}

@@ -3,6 +3,8 @@
 mod bad_links;
 mod caches;
 mod calls;
+#[cfg(target_os = "linux")]
+mod cost;
 mod damage;
 mod framing;
 mod golden;
@@ -16,4 +18,9 @@ mod standing;
 #[test]
 fn both_ends_send_the_golden_bytes() {
     assert_eq!(golden::check(), Ok(golden::MESSAGES.len()));
+}
+
+#[test]
+fn the_types_enforce_ownership() {
+    trybuild::TestCases::new().compile_fail("tests/loan/refused/*.rs");
 }

@@ -1,6 +1,6 @@
 //! The hello, epochs, restarts and quarantine.
 
-use dlport::loan::{Coherent, LoanState, Status};
+use dlport::loan::{Borrower, Coherent, LoanState, Status, Table};
 use dlport::{ErrorKind, View};
 
 use crate::rig::{self, MESSAGE_LEN, REGION, Rig, bytes, kind};
@@ -233,5 +233,30 @@ fn the_hello_finds_a_common_version_or_says_that_there_is_none() {
         );
         assert_eq!(rig.lender.is_connected(), refusal.is_none());
         assert_eq!(rig.borrower.is_connected(), refusal.is_none());
+    }
+}
+
+#[test]
+fn a_table_with_leaked_handles_serves_a_new_borrower() {
+    let (mut rig, mut table) = (Rig::new(), Table::<4, 4>::new());
+    for epoch in [21, 22] {
+        let mut borrower: Borrower<_, 4, 4> = Borrower::new(rig::epoch(epoch), 496, &mut table);
+        // SAFETY: the rig's own borrower gets no more messages.
+        unsafe { borrower.add_region(rig::region(rig.memory, Coherent)) }.unwrap();
+        rig.restart_lender(epoch);
+        borrower.receive(&rig.lender.poll().unwrap()).unwrap();
+        rig.lender
+            .receive(&borrower.poll().unwrap().unwrap())
+            .unwrap();
+
+        // Both runs get the same slot and the same bytes.
+        let (_, message) = rig.lend(&[1]);
+        if epoch == 21 {
+            let mut call = borrower.receive(&message).unwrap().unwrap();
+            std::mem::forget((call.take(), call));
+        } else {
+            drop(borrower.receive(&message).unwrap());
+            assert!(borrower.poll().unwrap().is_some());
+        }
     }
 }

@@ -130,6 +130,7 @@ impl<const N: usize> Borrowed<'static, N> {
     /// # Errors
     /// As for [`Exporter::export`]. The tensor is handed back.
     #[inline]
+    #[allow(clippy::result_large_err, reason = "there is no heap to box it on")]
     pub fn into_managed<A: Abi>(
         self,
         exporter: &mut Exporter<Self, A, N>,

@@ -1,0 +1,41 @@
+//! `defmt` for the handles and endpoints. Plain values derive it where they are defined.
+
+use defmt::{Format, Formatter, write};
+
+use super::{
+    Borrower, Cache, Call, Carved, Draft, Filling, Lend, Lender, Region, Responder, Returned, Table,
+};
+
+macro_rules! formats {
+    ($([$($generics:tt)*] $type:ty, |$this:pat_param| $text:literal $(, $field:expr)*;)*) => {$(
+        impl<$($generics)*> Format for $type {
+            fn format(&self, f: Formatter<'_>) {
+                let $this = self;
+                write!(f, $text $(, $field)*);
+            }
+        }
+    )*};
+}
+
+formats! {
+    [] Carved, |buffer| "Carved {{ len: {}, .. }}", buffer.len;
+    [B] Filling<B>, |filling| "Filling {{ len: {}, .. }}", filling.block.len;
+    [C] Region<C>, |region| "Region {{ id: {}, len: {}, .. }}", region.id, region.memory.len;
+    [B, const T: usize] Returned<B, T>, |call| "Returned {{ status: {}, .. }}", call.status();
+    [const N: usize] Call<'_, '_, N>,
+        |call| "Call {{ note: {=[u8]}, remaining: {}, .. }}", call.note(), call.remaining();
+    [] Responder<'_>, |_| "Responder";
+    [const CALLS: usize, const T: usize] Table<CALLS, T>, |_| "Table";
+    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize]
+        Draft<'_, '_, C, B, CALLS, T, R>, |_| "Draft";
+    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize]
+        Lender<C, B, CALLS, T, R>, |end| "Lender {{ connected: {}, .. }}", end.is_connected();
+    [C: Cache, const CALLS: usize, const T: usize, const R: usize, const N: usize]
+        Borrower<'_, C, CALLS, T, R, N>,
+        |end| "Borrower {{ connected: {}, .. }}", end.is_connected();
+}
+
+#[cfg(feature = "framing")]
+formats! {
+    [const LEN: usize] super::frame::Decoder<LEN>, |_| "Decoder";
+}
