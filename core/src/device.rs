@@ -181,6 +181,6 @@ impl fmt::Debug for Device {
 #[cfg(feature = "defmt")]
 impl defmt::Format for Device {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{=str}:{=i32}", self.device_type.name(), self.id);
+        defmt::write!(f, "{=str:a}:{=i32}", self.device_type.name(), self.id);
     }
 }

@@ -39,6 +39,7 @@ pub type DLPackCurrentWorkStream = unsafe extern "C" fn(
 
 /// The part of the table that every version shares.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(C)]
 pub struct DLPackExchangeAPIHeader {
     /// The version of the table that follows.
@@ -49,6 +50,7 @@ pub struct DLPackExchangeAPIHeader {
 
 /// A framework's exchange functions. Only `dltensor_from_py_object_no_sync` may rightly be NULL.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(C)]
 pub struct DLPackExchangeAPI {
     /// To be checked before any other field is read.

@@ -70,6 +70,7 @@ pub struct DLTensor {
 
 /// A tensor and its deleter, in the legacy ABI.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(C)]
 pub struct DLManagedTensor {
     /// The description.
@@ -82,6 +83,7 @@ pub struct DLManagedTensor {
 
 /// A tensor with its deleter, version and flags.
 #[derive(Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[repr(C)]
 pub struct DLManagedTensorVersioned {
     /// On another major version, only `deleter` may be used.

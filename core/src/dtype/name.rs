@@ -101,7 +101,7 @@ impl fmt::Debug for DType {
 #[cfg(feature = "defmt")]
 impl defmt::Format for DType {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{=str}", self.code.name());
+        defmt::write!(f, "{=str:a}", self.code.name());
         if let Some(bits) = self.printed_bits() {
             defmt::write!(f, "{=u8}", bits);
         }
@@ -109,7 +109,7 @@ impl defmt::Format for DType {
             defmt::write!(f, "x{=u16}", self.lanes());
         }
         if self.is_padded() {
-            defmt::write!(f, "{=str}", PADDED_SUFFIX);
+            defmt::write!(f, "{=str:a}", PADDED_SUFFIX);
         }
     }
 }

@@ -69,6 +69,13 @@ macro_rules! iterator {
                 f.debug_struct(stringify!($name)).field("len", &self.cursor.len()).finish_non_exhaustive()
             }
         }
+
+        #[cfg(feature = "defmt")]
+        impl<T, const N: usize> defmt::Format for $name<'_, T, N> {
+            fn format(&self, f: defmt::Formatter<'_>) {
+                defmt::write!(f, "{=str:a} {{ len: {=usize}, .. }}", stringify!($name), self.cursor.len());
+            }
+        }
     };
 }
 

@@ -5,6 +5,7 @@ use crate::{Error, ErrorKind};
 
 /// In place of a view's element type: the dtype is known only at run time.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Raw {}
 
 impl<const N: usize> Place<N> {
