@@ -97,7 +97,7 @@ impl<const N: usize> Layout<N> {
     pub(crate) const fn blank() -> Self {
         const { assert!(N <= crate::MAX_RANK, "a rank cap is at most 64") };
         Self {
-            summary: Summary::ONE_BYTE,
+            summary: Summary::one_byte(),
             shape: Vec::new(),
             strides: Vec::new(),
         }

@@ -18,14 +18,18 @@ pub(super) struct Summary {
 }
 
 impl Summary {
-    pub(super) const ONE_BYTE: Self = Self {
-        dtype: DType::U8,
-        byte_offset: 0,
-        len: 1,
-        span_start: 0,
-        span_end: 1,
-        contiguous: true,
-    };
+    // A constant would be copied in as a block, by way of a temporary on the stack.
+    #[inline]
+    pub(super) const fn one_byte() -> Self {
+        Self {
+            dtype: DType::U8,
+            byte_offset: 0,
+            len: 1,
+            span_start: 0,
+            span_end: 1,
+            contiguous: true,
+        }
+    }
 }
 
 /// A layout of any rank cap that starts with no axes, is filled in, and is then validated in place.
@@ -69,7 +73,8 @@ impl<'a> Draft<'a> {
     }
 
     /// Adds an axis, for which the caller has checked that there is room.
-    #[inline]
+    // A call would force the draft into memory.
+    #[inline(always)]
     pub(crate) fn push(&mut self, extent: usize, stride: i64) {
         let _ = self.shape.push(extent);
         let _ = self.strides.push(stride);
@@ -101,7 +106,7 @@ impl<'a> Draft<'a> {
     }
 
     #[inline]
-    pub(super) fn set_row_major(&mut self, shape: &[usize]) -> Result<(), Error> {
+    pub(crate) fn set_row_major(&mut self, shape: &[usize]) -> Result<(), Error> {
         self.set_shape(shape)?;
         self.make_row_major();
         Ok(())
@@ -206,7 +211,8 @@ fn measure(summary: &mut Summary, shape: &[usize], strides: &[i64]) -> Result<()
     let Summary {
         dtype, byte_offset, ..
     } = *summary;
-    let unit = dtype.size().unwrap_or(dtype.element_bits());
+    let size = dtype.size();
+    let unit = size.unwrap_or(dtype.element_bits());
     let total = (covered.checked_mul(unit).filter(|&total| total <= MAX)).ok_or(
         ErrorKind::SizeOverflow {
             elements: covered,
@@ -215,7 +221,7 @@ fn measure(summary: &mut Summary, shape: &[usize], strides: &[i64]) -> Result<()
     )?;
     let mut below = below.wrapping_mul(unit);
     let mut above = total.wrapping_sub(below);
-    if dtype.is_packed() {
+    if size.is_none() {
         (below, above) = (below.div_ceil(8), above.div_ceil(8));
     }
     let (span_start, span_end) = (byte_offset.checked_sub(below as isize))

@@ -4,7 +4,6 @@
 use alloc::{boxed::Box, vec::Vec};
 
 use super::{IgnoreReadOnly, Offer};
-use crate::view::{View, ViewMut};
 use crate::{Element, Error};
 
 /// A container of [`Element`]s that can be exported row-major, given a shape.
@@ -23,28 +22,28 @@ pub trait Shaped {
 }
 
 macro_rules! buffer {
-    ([$($generics:tt)*] $buffer:ty => $view:ident $($mut:ident)?) => {
+    ([$($generics:tt)*] $buffer:ty => $offer:ident $($mut:ident)?) => {
         impl<T: Element, $($generics)*> Shaped for $buffer {
             #[inline]
             fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {
-                Ok($view::<T, N>::from_slice(&$($mut)? **self, shape)?.into())
+                Offer::$offer::<T>(&$($mut)? **self, shape)
             }
         }
     };
 }
 
-buffer!([] &'static [T] => View);
-buffer!([const LEN: usize] &'static [T; LEN] => View);
-buffer!([] &'static mut [T] => ViewMut mut);
-buffer!([const LEN: usize] &'static mut [T; LEN] => ViewMut mut);
+buffer!([] &'static [T] => of_slice);
+buffer!([const LEN: usize] &'static [T; LEN] => of_slice);
+buffer!([] &'static mut [T] => of_mut_slice mut);
+buffer!([const LEN: usize] &'static mut [T; LEN] => of_mut_slice mut);
 #[cfg(feature = "alloc")]
-buffer!([] Vec<T> => ViewMut mut);
+buffer!([] Vec<T> => of_mut_slice mut);
 #[cfg(feature = "alloc")]
-buffer!([] Box<[T]> => ViewMut mut);
+buffer!([] Box<[T]> => of_mut_slice mut);
 #[cfg(feature = "alloc")]
-buffer!([const LEN: usize] Box<[T; LEN]> => ViewMut mut);
+buffer!([const LEN: usize] Box<[T; LEN]> => of_mut_slice mut);
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
-buffer!([] alloc::sync::Arc<[T]> => View);
+buffer!([] alloc::sync::Arc<[T]> => of_slice);
 
 impl<B: Shaped> Shaped for IgnoreReadOnly<B> {
     fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {

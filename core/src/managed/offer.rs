@@ -3,8 +3,8 @@
 use core::{ffi::c_void, fmt, marker::PhantomData};
 
 use super::abi::{Abi, outgoing_flags};
-use crate::view::{Bools, Place, View, ViewMut, describe};
-use crate::{DEFAULT_RANK_CAP, Error, Flags};
+use crate::view::{Bools, Place, View, ViewMut, describe, is_bool};
+use crate::{DEFAULT_RANK_CAP, Element, Error, Flags};
 
 /// A type that owns a tensor, and can hand it over.
 ///
@@ -43,7 +43,8 @@ pub trait Export<const N: usize = DEFAULT_RANK_CAP>: Send + 'static {
 // unless `flags` has `READ_ONLY`.
 pub struct Offer<'a, const N: usize = DEFAULT_RANK_CAP> {
     place: Place<N>,
-    flags: Flags,
+    /// The low byte of [`Flags`], which spares the stack a 64-bit field.
+    flags: u8,
     holds_bools: bool,
     ignore_read_only: bool,
     borrow: PhantomData<&'a ()>,
@@ -69,17 +70,36 @@ impl<'a, const N: usize> Offer<'a, N> {
     const fn new(place: Place<N>, flags: Flags, holds_bools: bool) -> Self {
         Self {
             place,
-            flags,
+            flags: flags.bits() as u8,
             holds_bools,
             ignore_read_only: false,
             borrow: PhantomData,
         }
     }
 
+    /// The offer of `View::from_slice`, built in place to spare the stack two copies.
+    #[inline]
+    pub(super) fn of_slice<T: Element>(elements: &'a [T], shape: &[usize]) -> Result<Self, Error> {
+        let mut offer = Self::new(Place::blank(), Flags::READ_ONLY, false);
+        (offer.place).cover(elements.as_ptr().cast_mut(), elements.len(), shape)?;
+        Ok(offer)
+    }
+
+    /// The same for `ViewMut::from_slice`.
+    #[inline]
+    pub(super) fn of_mut_slice<T: Element>(
+        elements: &'a mut [T],
+        shape: &[usize],
+    ) -> Result<Self, Error> {
+        let mut offer = Self::new(Place::blank(), Flags::empty(), is_bool::<T>());
+        (offer.place).cover(elements.as_mut_ptr(), elements.len(), shape)?;
+        Ok(offer)
+    }
+
     /// Offers a copy that was made for the consumer, who may then write it without `unsafe`.
     pub fn copied<T>(view: ViewMut<'a, T, N>) -> Self {
         Self {
-            flags: Flags::IS_COPIED,
+            flags: Flags::IS_COPIED.bits() as u8,
             ..view.into()
         }
     }
@@ -112,7 +132,7 @@ impl<'a, const N: usize> Offer<'a, N> {
         let flags = if self.ignore_read_only && !A::HAS_FLAGS {
             Flags::empty()
         } else {
-            self.flags
+            Flags::from_bits_retain(self.flags.into())
         };
         let flags = outgoing_flags::<A>(flags, layout.dtype())?;
         let bools = if self.holds_bools {

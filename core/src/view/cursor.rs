@@ -73,13 +73,16 @@ impl<const N: usize> Cursor<N> {
     #[inline]
     pub(super) fn over(place: &Place<N>, size: usize) -> Self {
         let layout = &place.layout;
-        let wheels = layout
-            .axes()
-            .rev()
-            .map(|(extent, stride)| Wheel::new(extent, distance(size, stride)));
-        let mut cursor = Self::new(place.first(), layout.len(), wheels);
-        if layout.is_contiguous() {
-            cursor.finest = Wheel::new(layout.len(), size as isize);
+        let mut cursor = Self::new(place.first(), layout.len(), core::iter::empty());
+        cursor.finest = Wheel::new(layout.len(), size as isize);
+        if !layout.is_contiguous() {
+            for (position, (extent, stride)) in layout.axes().rev().enumerate() {
+                let wheel = Wheel::new(extent, distance(size, stride));
+                match position {
+                    0 => cursor.finest = wheel,
+                    _ => drop(cursor.coarser.push(wheel)),
+                }
+            }
         }
         cursor
     }

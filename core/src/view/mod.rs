@@ -16,6 +16,6 @@ pub(crate) use dl_tensor::describe;
 pub use exclusive::ViewMut;
 pub use expect::Expect;
 pub use iter::{Iter, IterMut};
-pub(crate) use place::Place;
+pub(crate) use place::{Place, is_bool};
 pub use raw::Raw;
 pub use shared::View;

@@ -10,11 +10,20 @@ use crate::{DType, DTypeCode, Device, Element, Error, ErrorKind};
 /// # Invariants
 /// Unless the layout is empty, `data` is not NULL, and the span, counted from `data`, lies between
 /// address 0 and the end of the address space, touching neither.
-#[derive(Clone)]
 pub(crate) struct Place<const N: usize> {
     pub(crate) data: *mut u8,
     pub(crate) device: Device,
     pub(crate) layout: Layout<N>,
+}
+
+// One block copy, where a derived clone would build each list on the stack and then move it.
+impl<const N: usize> Clone for Place<N> {
+    #[inline]
+    fn clone(&self) -> Self {
+        // SAFETY: a place is a pointer and numbers, some in inline lists. It owns nothing, so its
+        // bytes are a second place.
+        unsafe { core::ptr::read(self) }
+    }
 }
 
 /// Establishes the invariant of [`Place`].
@@ -80,16 +89,25 @@ impl<const N: usize> Place<N> {
         found: usize,
         shape: &[usize],
     ) -> Result<Self, Error> {
-        let layout = Layout::row_major(DType::of::<T>(), shape)?;
-        match layout.len() {
-            expected if expected != found => {
-                Err(ErrorKind::CountMismatch { expected, found }.into())
-            }
-            _ => Ok(Self {
-                data: data.cast(),
-                device: Device::CPU,
-                layout,
-            }),
+        let mut place = Self::blank();
+        place.cover(data, found, shape)?;
+        Ok(place)
+    }
+
+    /// [`over_slice`](Self::over_slice) into a blank place, which after an error is only dropped.
+    #[inline]
+    pub(crate) fn cover<T: Element>(
+        &mut self,
+        data: *mut T,
+        found: usize,
+        shape: &[usize],
+    ) -> Result<(), Error> {
+        self.data = data.cast();
+        let mut draft = self.layout.draft();
+        draft.set_row_major(shape)?;
+        match draft.validate(DType::of::<T>(), 0)? {
+            (expected, _) if expected == found => Ok(()),
+            (expected, _) => Err(ErrorKind::CountMismatch { expected, found }.into()),
         }
     }
 
@@ -198,7 +216,7 @@ impl<const N: usize> Place<N> {
 
 /// Whether `T` is an element with invalid bit patterns.
 #[inline]
-pub(super) const fn is_bool<T: Element>() -> bool {
+pub(crate) const fn is_bool<T: Element>() -> bool {
     const { matches!(T::DTYPE.code(), DTypeCode::Bool) }
 }
 
