@@ -71,7 +71,7 @@ fn threads_share_the_table_and_a_function() -> Outcome {
     let (runtime, drops) = (runtime(), Drops::default());
     let shared = drops.function()?;
     let churn = |thread: usize| {
-        let names: Vec<_> = (0..500)
+        let names: Vec<_> = (0..10_000)
             .map(|index| format!("dlport.{thread}.{index}"))
             .collect();
         for name in &names {
