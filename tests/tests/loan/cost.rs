@@ -18,10 +18,8 @@ fn a_gibibyte_goes_there_and_back_with_no_page_touched() {
     let resident_pages = || {
         let mut pages = vec![0_u8; LEN / 4096];
         // SAFETY: the range is mapped, and no page is smaller than 4096 bytes.
-        assert_eq!(
-            unsafe { libc::mincore(mapping, LEN, pages.as_mut_ptr()) },
-            0
-        );
+        let failed = unsafe { libc::mincore(mapping, LEN, pages.as_mut_ptr()) };
+        assert_eq!(failed, 0);
         pages.iter().filter(|&&page| page & 1 != 0).count()
     };
     let (mut rig, start) = (Rig::new(), NonNull::new(mapping.cast()).unwrap());
