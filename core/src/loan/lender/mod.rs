@@ -1,5 +1,6 @@
 //! The lending end of a link.
 
+mod assemble;
 mod draft;
 mod memory;
 mod slot;
