@@ -75,6 +75,17 @@ fn long_planes_that_share_cache_lines() {
 }
 
 #[test]
+fn prefetched_planes() {
+    let mut arena = Arena::new::<Host>(2 << 20);
+    // Rows by themselves, then rows that are joined through a table.
+    for shape in [[9, 70, 5, 33], [9, 400, 5, 6]] {
+        let to = Layout::row_major(dtype(12), &shape).unwrap();
+        let from = Layout::column_major(dtype(12), &shape).unwrap();
+        arena.check((&to, Before(0)), (&from, Before(0)));
+    }
+}
+
+#[test]
 fn packed_elements_keep_the_spare_bits() {
     let mut arena = arena();
     for (bits, len) in (1..8).flat_map(|bits| (0..20).map(move |len| (bits, len))) {

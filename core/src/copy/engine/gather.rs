@@ -10,15 +10,22 @@ use super::{
 };
 
 /// The longest row. Small CPUs keep their stack, and do without.
-pub(super) const MAX_CELLS: usize = if LARGE_CPU { 256 } else { 0 };
+pub(super) const MAX_CELLS: usize = if LARGE_CPU { 128 } else { 0 };
 
-/// A row of this many cells is long enough by itself.
-const SHORT_ROW: usize = 32;
+/// A row of this many narrow cells, or half as many wide ones, is long enough by itself.
+const LONG_ROW: usize = 32;
 
 /// Whether the plane's rows are dense in the destination, and short.
 #[inline(always)]
 pub(super) fn suits(plane: &Plane<'_>) -> bool {
-    LARGE_CPU && plane.x.extent < SHORT_ROW && plane.x.dst == plane.cell as isize
+    let Plane { x, cell, .. } = *plane;
+    let is_short = x.extent
+        < if cell < 8 {
+            LONG_ROW
+        } else {
+            const { LONG_ROW / 2 }
+        };
+    LARGE_CPU && is_short && x.dst == cell as isize
 }
 
 /// Moves leading axes from `rest` into the `x` of a plane that [`suits`]. One axis always stays,

@@ -3,6 +3,7 @@
 //! Offsets use wrapping arithmetic. Those of addressed elements fit `isize`, so they are exact;
 //! the one that a loop computes after its last element may not, and is never dereferenced.
 
+mod ahead;
 mod axes;
 mod gather;
 mod plan;

@@ -1,16 +1,20 @@
 //! The second half of planning: a plane, its kernel, and the loops around it.
 
-use core::mem::{self, MaybeUninit};
+use core::{
+    mem::{self, MaybeUninit},
+    slice,
+};
 
 use super::{
+    ahead::Ahead,
     axes::{Axes, MAX_AXES, sort, take_first},
     gather,
-    plane::{Axis, Cursor, Kernel, Plane, pieces},
+    plane::{Axis, Cursor, Kernel, LINE, Plane, pieces},
     portable, vector,
 };
 
 /// Planes closer than this share cache lines, or the pairs of lines that are fetched together.
-const SHARED_BYTES: usize = 128;
+const SHARED_BYTES: usize = 2 * LINE;
 
 /// The length of a band: as many cache lines as stay in a first-level cache.
 const BAND_CELLS: usize = 256;
@@ -104,31 +108,43 @@ unsafe fn bands(mut plane: Plane<'_>, outer: &[Axis], origin: Cursor) {
         long.extent
     };
     let mut indices = [const { MaybeUninit::uninit() }; MAX_AXES];
+    for index in indices.iter_mut().take(outer.len()) {
+        index.write(0usize);
+    }
+    // SAFETY: an index was written for each outer axis, of which there are fewer than `MAX_AXES`.
+    let indices = unsafe { slice::from_raw_parts_mut(indices.as_mut_ptr().cast(), outer.len()) };
     for band in pieces(0..long.extent, width) {
         let cut = if along_x { &mut plane.x } else { &mut plane.y };
         cut.extent = band.len();
         let kernel = kernel(&plane);
-        for index in indices.iter_mut().take(outer.len()) {
-            index.write(0usize);
-        }
-        let mut at = origin.step(long, band.start);
-        'planes: loop {
+        let ahead = outer
+            .first()
+            .map(|next| Ahead::new(&plane, next))
+            .unwrap_or_default();
+        let mut next = Some(origin.step(long, band.start));
+        while let Some(at) = next {
+            next = advance(at, outer, indices);
+            if let Some(next) = next {
+                ahead.prefetch(&plane, next);
+            }
             // SAFETY: `at` is at an index of the outer axes and the start of the band, so the
             // plane's cells from there are the caller's. The kernel was chosen for this plane.
             unsafe { kernel(&plane, at) };
-            for (axis, index) in outer.iter().zip(&mut indices) {
-                // SAFETY: an index was written for each outer axis.
-                let index = unsafe { index.assume_init_mut() };
-                *index = index.wrapping_add(1);
-                if *index < axis.extent {
-                    at = at.step(*axis, 1);
-                    continue 'planes;
-                }
-                at = at.step(*axis, 1usize.wrapping_sub(mem::take(index)));
-            }
-            break;
         }
     }
+}
+
+/// Moves to the next index of the axes. After the last, it leaves every index at 0.
+#[inline(always)]
+fn advance(mut at: Cursor, axes: &[Axis], indices: &mut [usize]) -> Option<Cursor> {
+    for (axis, index) in axes.iter().zip(indices) {
+        *index = index.wrapping_add(1);
+        if *index < axis.extent {
+            return Some(at.step(*axis, 1));
+        }
+        at = at.step(*axis, 1usize.wrapping_sub(mem::take(index)));
+    }
+    None
 }
 
 #[inline(always)]

@@ -2,6 +2,9 @@
 
 use core::{iter, ops::Range};
 
+/// Bytes in a cache line.
+pub(super) const LINE: usize = 64;
+
 /// One axis of both tensors, with its strides in bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Axis {
@@ -80,10 +83,6 @@ pub(super) struct Plane<'a> {
     /// Bytes in a cell.
     pub(super) cell: usize,
     /// Bytes in the whole copy, of which this plane may be a small part.
-    #[allow(
-        dead_code,
-        reason = "only some targets have kernels that bypass the caches"
-    )]
     pub(super) total: usize,
     /// Unless empty, the source's offset at each index of `x`, in place of `x.src`. The
     /// destination is then dense along `x`.

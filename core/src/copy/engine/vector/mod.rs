@@ -15,6 +15,9 @@ mod sweep;
 use super::plane::{Cursor, Kernel, Plane};
 use native::{Deinterleave, Interleave, Reverse};
 
+/// A plane of no more bytes stays in the cache in any order, so the simplest loop is the fastest.
+const SMALL_PLANE: usize = 8 << 10;
+
 /// A block of `WIDTH` cells along `x` by `HEIGHT` along `y`, which is copied in registers.
 trait Tile {
     /// Bytes in a cell.
@@ -85,7 +88,12 @@ fn channels<const CELL: usize, const CHANNELS: usize>(plane: &Plane<'_>) -> Opti
 /// The kernel that transposes the plane with tiles of `T`, if one fits.
 #[inline(always)]
 fn transpose_with<T: Tile>(plane: &Plane<'_>) -> Option<Kernel> {
-    T::fits(plane).then_some(sweep::strips::<T>)
+    let is_small = plane.x.extent.wrapping_mul(plane.y.extent) <= const { SMALL_PLANE / T::CELL };
+    T::fits(plane).then_some(if is_small {
+        sweep::rows::<T>
+    } else {
+        sweep::strips::<T>
+    })
 }
 
 /// Builds an array of bytes at compile time, from an expression of each index.

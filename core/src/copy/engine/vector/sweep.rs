@@ -6,12 +6,9 @@
 use core::ops::Range;
 
 use super::{
-    super::plane::{Axis, Cursor, Plane, pieces},
+    super::plane::{Axis, Cursor, LINE, Plane, pieces},
     Tile,
 };
-
-/// Bytes in a cache line.
-pub(super) const LINE: usize = 64;
 
 /// Bytes of each source row that are finished before the next: a page, to spare the TLB.
 pub(super) const PANEL: usize = 4096;
@@ -54,7 +51,13 @@ pub(super) unsafe fn column<T: Tile>(plane: &Plane<'_>, at: Cursor) {
 ///
 /// As [`Tile::copy`], for tiles of `length` cells anywhere along `axis` from `at`.
 #[inline(always)]
-unsafe fn line<T: Tile>(at: Cursor, axis: Axis, length: usize, dst_row: isize, src_row: isize) {
+pub(super) unsafe fn line<T: Tile>(
+    at: Cursor,
+    axis: Axis,
+    length: usize,
+    dst_row: isize,
+    src_row: isize,
+) {
     for start in starts(0..axis.extent, length, axis.extent) {
         // SAFETY: `starts` keeps the tile inside the axis.
         unsafe { T::copy(at.step(axis, start), dst_row, src_row) };

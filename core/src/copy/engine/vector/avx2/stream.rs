@@ -11,9 +11,12 @@
 use core::{arch::x86_64::*, mem::MaybeUninit, ops::Range, ptr};
 
 use super::super::{
-    super::plane::{Axis, pieces},
+    super::{
+        ahead::prefetch,
+        plane::{Axis, LINE, pieces},
+    },
     Cursor, Kernel, Plane, Tile,
-    sweep::{LINE, PANEL, starts},
+    sweep::{PANEL, line, starts},
 };
 
 /// The smallest copy that is taken to outgrow the caches.
@@ -25,8 +28,8 @@ const MIN_PLANE: usize = 16 << 10;
 /// Source rows in a block, which takes one line from each.
 const BLOCK_ROWS: usize = 128;
 
-/// Bytes of a source row that are prefetched together: memory is faster in bursts.
-const BURST: usize = 4 * LINE;
+/// Lines of a source row that are prefetched together: memory is faster in bursts.
+const BURST_LINES: usize = 4;
 
 /// Holds a block, with up to a line more in each destination row.
 #[repr(align(64))]
@@ -67,7 +70,13 @@ unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
     let in_phase = y.dst % LINE as isize == 0 && phase & const { T::CELL - 1 } == 0;
     let (least_phase, most_phase) = if in_phase { (phase, phase) } else { (0, LINE) };
 
-    for panel in pieces(0..y.extent, const { PANEL / T::CELL }) {
+    // Panels keep the destination's pages in the TLB until the next strip, if there is one.
+    let panel_cells = if x.extent > BLOCK_ROWS {
+        PANEL / T::CELL
+    } else {
+        y.extent
+    };
+    for panel in pieces(0..y.extent, panel_cells) {
         for strip in pieces(0..row_bytes + most_phase, width) {
             let first = (strip.start.saturating_sub(most_phase) / T::CELL).min(x.extent - T::WIDTH);
             let end = ((strip.end - least_phase) / T::CELL)
@@ -79,28 +88,19 @@ unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
             };
             let corner = at.step(x, first).step(y, panel.start);
             for rows in pieces(panel.clone(), height) {
-                // The next burst is further along these rows, or at the start of the next strip.
-                let done = (rows.start - panel.start) * T::CELL;
-                let next = done - done % BURST + BURST;
-                let ahead = if next < panel.len() * T::CELL {
-                    corner.offset(0, next as isize)
-                } else {
-                    corner.step(x, BLOCK_ROWS)
-                };
                 let top = rows.start.min(y.extent - height);
                 let src = at.step(x, first).step(y, top).src;
                 // SAFETY: the block lies in the plane. The stage has `height` rows of `pitch`
                 // bytes, and the cells take no more than that.
-                unsafe {
-                    fill::<T>(
-                        Cursor { dst: stage, src },
-                        pitch,
-                        cells,
-                        ahead,
-                        done % BURST / LINE,
-                    )
-                };
+                unsafe { fill::<T>(Cursor { dst: stage, src }, pitch, cells) };
+
+                let done = (rows.start - panel.start) * T::CELL;
+                let mut bursts = next_bursts(corner, cells, done, panel.len() * T::CELL);
                 for row in rows {
+                    // Between the stores, so that reading and writing overlap.
+                    let share = cells.extent.div_ceil(BURST_LINES * height);
+                    bursts.by_ref().take(share).for_each(prefetch_burst);
+
                     let dst = at.step(y, row).dst;
                     let src = stage
                         .wrapping_add((row - top) * pitch)
@@ -118,33 +118,48 @@ unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
     _mm_sfence();
 }
 
-/// Transposes a line of each source row along `x` into rows of `pitch` bytes. Meanwhile it
-/// prefetches a burst of every fourth row from `ahead`; `turn` says which of the four.
+/// Transposes a line of each source row along `x` into rows of `pitch` bytes.
 ///
 /// # Safety
 ///
 /// The CPU has AVX2, `x` is at least a tile long, and both sides of the block are accessible.
 #[inline(always)]
-unsafe fn fill<T: Tile>(at: Cursor, pitch: usize, x: Axis, ahead: Cursor, turn: usize) {
-    let height = const { LINE / T::CELL };
+unsafe fn fill<T: Tile>(at: Cursor, pitch: usize, x: Axis) {
     let y = Axis {
-        extent: height,
+        extent: LINE / T::CELL,
         dst: pitch as isize,
         src: T::CELL as isize,
     };
     for column in starts(0..x.extent, T::WIDTH, x.extent) {
-        for row in pieces(0..T::WIDTH, BURST / LINE) {
-            let burst = ahead.step(x, column + row.start + turn).src;
-            for line in 0..BURST / LINE {
-                // SAFETY: SSE is in the baseline. A prefetch is a hint, which reads nothing that
-                // a program can observe and cannot fault.
-                unsafe { _mm_prefetch::<_MM_HINT_T1>(burst.wrapping_add(line * LINE).cast()) };
-            }
-        }
-        for row in starts(0..height, T::HEIGHT, height) {
-            // SAFETY: `starts` keeps the tile inside the block.
-            unsafe { T::copy(at.step(x, column).step(y, row), y.dst, x.src) };
-        }
+        // SAFETY: `starts` keeps the tiles inside the block.
+        unsafe { line::<T>(at.step(x, column), y, T::HEIGHT, y.dst, x.src) };
+    }
+}
+
+/// One block's share of the bursts that come next, `done` bytes into source rows of `len`. They
+/// are further along the same rows, or at the start of the next strip's.
+#[inline(always)]
+fn next_bursts(
+    corner: Cursor,
+    x: Axis,
+    done: usize,
+    len: usize,
+) -> impl Iterator<Item = *const u8> {
+    let (burst, turn) = (done / LINE / BURST_LINES, done / LINE % BURST_LINES);
+    let next = (burst + 1) * BURST_LINES * LINE;
+    let ahead = if next < len {
+        corner.offset(0, next as isize)
+    } else {
+        corner.step(x, BLOCK_ROWS)
+    };
+    pieces(turn..x.extent, BURST_LINES).map(move |rows| ahead.step(x, rows.start).src)
+}
+
+#[inline(always)]
+fn prefetch_burst(burst: *const u8) {
+    for piece in 0..BURST_LINES {
+        // The last byte of each piece: the first may share a line with the burst before.
+        prefetch(burst.wrapping_add(piece * LINE + LINE - 1));
     }
 }
 
@@ -156,18 +171,22 @@ unsafe fn fill<T: Tile>(at: Cursor, pitch: usize, x: Axis, ahead: Cursor, turn: 
 #[inline]
 #[target_feature(enable = "avx2")]
 unsafe fn write_through(at: Cursor, Range { mut start, end }: Range<usize>) {
-    while start < end {
-        let Cursor { dst, src } = at.offset(start as isize, start as isize);
-        let count = (LINE - dst.addr() % LINE).min(end - start);
-        // SAFETY: `count` bytes remain in the range, and a whole line is aligned.
-        unsafe {
-            if count == LINE {
-                _mm256_stream_si256(dst.cast(), _mm256_loadu_si256(src.cast()));
-                _mm256_stream_si256(dst.add(32).cast(), _mm256_loadu_si256(src.add(32).cast()));
-            } else {
-                ptr::copy_nonoverlapping(src, dst, count);
-            }
+    let part = |start: usize| at.offset(start as isize, start as isize);
+    let head = (part(start).dst.addr().wrapping_neg() % LINE).min(end.saturating_sub(start));
+    // SAFETY: the head, the whole lines and the tail lie in the range, and the lines are aligned.
+    unsafe {
+        if head > 0 {
+            ptr::copy_nonoverlapping(part(start).src, part(start).dst, head);
+            start += head;
         }
-        start += count;
+        while start + LINE <= end {
+            let Cursor { dst, src } = part(start);
+            _mm256_stream_si256(dst.cast(), _mm256_loadu_si256(src.cast()));
+            _mm256_stream_si256(dst.add(32).cast(), _mm256_loadu_si256(src.add(32).cast()));
+            start += LINE;
+        }
+        if start < end {
+            ptr::copy_nonoverlapping(part(start).src, part(start).dst, end - start);
+        }
     }
 }

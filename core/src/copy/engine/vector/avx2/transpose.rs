@@ -16,7 +16,8 @@ pub(in super::super) fn transpose(plane: &Plane<'_>) -> Option<Kernel> {
         2 => with::<Oblong<2, 8>>(plane),
         4 => with::<Quadrants<4, 4>>(plane),
         8 => with::<Quadrants<8, 2>>(plane),
-        16 => with::<Quadrants<16, 1>>(plane),
+        // Within the caches, cells this wide go faster one at a time.
+        16 => stream::kernel::<Quadrants<16, 1>>(plane),
         _ => None,
     }
     .or_else(|| square::transpose(plane))
