@@ -107,7 +107,8 @@ fn view_storage<'a>(
 
 /// Lends a candle tensor's elements to `read`, without copying, under the storage's read lock.
 ///
-/// A write to that storage waits until `read` returns, so one from within `read` deadlocks.
+/// A write to that storage waits until `read` returns, so one from within `read` deadlocks. So can
+/// a candle operation on it from within `read`, if another thread is waiting to write.
 ///
 /// # Errors
 /// If the tensor is not on the CPU, has more than [`MAX_RANK`](crate::MAX_RANK) axes, reaches
