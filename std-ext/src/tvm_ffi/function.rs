@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::runtime::lock_tables;
+use super::tables::lock_tables;
 use super::{Object, Raised, Runtime, Value, value::Any};
 use crate::Error;
 
@@ -12,8 +12,8 @@ use crate::Error;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function(pub(super) Object);
 
-// SAFETY: its count is atomic and it never changes. A closure is `Send` and `Sync`, and foreign
-// code is trusted with the calls that it gets, on whichever thread.
+// SAFETY: its count is atomic and it never changes. A closure is `Send` and `Sync`, and a trusted
+// function may be called and released on any thread.
 unsafe impl Send for Function {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Function {}
@@ -54,12 +54,13 @@ pub struct Module(Object);
 impl Runtime {
     /// Loads a module, and with it any global functions and types that it registers.
     ///
+    /// Other threads that use the runtime's tables through this crate wait until it returns.
+    ///
     /// # Errors
     /// If the path holds a NUL or is not UTF-8, or the runtime cannot load it.
     ///
     /// # Safety
-    /// Its initialisers and exports must be [trusted functions](super#trusted-functions). The
-    /// initialisers must not call back into this crate, whose lock on the tables is held.
+    /// Its initialisers and exports must be [trusted functions](super#trusted-functions).
     pub unsafe fn load_module(self, path: impl AsRef<Path>) -> Result<Module, Error> {
         let path = path.as_ref();
         let context = format!("cannot load the module {path:?}");
@@ -67,16 +68,13 @@ impl Runtime {
         let Some(text) = path.to_str().filter(|text| !text.contains('\0')) else {
             return Err(Error::new(context, "the path must be UTF-8, without a NUL"));
         };
+        let _tables = lock_tables();
         // SAFETY: the caller trusts the file, the tables are locked for it, and pinning is harmless.
         let (load, pin) = unsafe {
             let load = self.function("ffi.ModuleLoadFromFile")?;
             (load, self.function("ffi.ModuleGlobalsAdd")?)
         };
-        let loaded = {
-            let _tables = lock_tables();
-            load.call(&[text.into()])
-        };
-        match loaded {
+        match load.call(&[text.into()]) {
             Ok(Value::Object(module)) => {
                 pin.call(&[module.clone().into()])?;
                 Ok(Module(module))
@@ -94,10 +92,10 @@ impl Module {
     /// Finds the function that the module exports as `__tvm_ffi_NAME`.
     ///
     /// # Errors
-    /// If there is none.
+    /// If there is none, or the name starts with `_`, which TVM-FFI reserves.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
-        // The loader would stop at a NUL, and `__tvm_ffi__library_*` symbols are data.
-        if !(name.contains('\0') || name.starts_with("_library_")) {
+        // The loader would stop at a NUL, and a reserved symbol may be data, such as a GPU binary.
+        if !(name.contains('\0') || name.starts_with('_')) {
             // SAFETY: it only looks up a symbol, and the module's exports are trusted.
             let find = unsafe { self.0.runtime.function("ffi.ModuleGetFunction") }?;
             let arguments = [self.0.clone().into(), name.into(), false.into()];

@@ -22,13 +22,17 @@
 //! will get, those functions and any that they hand out:
 //!
 //! - keep to TVM-FFI's calling convention, and have no undefined behaviour;
+//! - may be called and released on any thread, and called on several at once, if Rust code does so:
+//!   a [`Function`] is `Send` and `Sync`;
 //! - hand out only tensors whose elements are live and initialised;
+//! - keep no [lent](TensorRef) tensor past the call, as a container such as `ffi.Array` would;
 //! - leave no tensor or object in use by another thread while Rust code can reach it, unless all
 //!   of them only read it;
 //! - do not use the runtime's tables of functions and types, which have no lock, while another
 //!   thread registers, unregisters or loads a module, and do not change them while another uses them.
 //!
-//! They may write any tensor that they are given, and keep it to write in a later call.
+//! They may write any tensor that they are given, and keep one that is not lent to write in a later
+//! call on the same thread.
 
 mod closure;
 mod function;
@@ -36,6 +40,7 @@ mod object;
 mod raised;
 mod runtime;
 mod sys;
+mod tables;
 mod tensor;
 mod value;
 

@@ -1,16 +1,17 @@
 //! A counted reference to any object, and its reflection.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{ffi::c_int, fmt, mem::ManuallyDrop, ptr, ptr::NonNull};
+use std::{ffi::c_int, fmt, mem::ManuallyDrop, process, ptr, ptr::NonNull};
 
-use super::runtime::lock_tables;
 use super::sys::{self, Handle, TVMFFIFieldInfo, TVMFFIObject, TVMFFITypeInfo};
+use super::tables::lock_tables;
 use super::{Raised, Runtime, Value, value::Any};
 use crate::Error;
 
 /// A counted reference to an object. Two are equal if they refer to the same one.
 ///
 /// It stays on its thread, because a call may change the object and TVM-FFI has no locks.
+/// As with an `Arc`, leaking references aborts the process before the count can wrap, at 2³¹.
 //
 // Invariant: `header` starts a live object of `runtime`, and one strong reference is ours.
 pub struct Object {
@@ -22,10 +23,10 @@ impl Runtime {
     /// # Safety
     /// `handle` must be NULL, or a strong reference that is ours to release.
     pub(super) unsafe fn adopt(self, handle: Handle) -> Option<Object> {
-        NonNull::new(handle.cast()).map(|header| Object {
-            header,
-            runtime: self,
-        })
+        let (header, runtime) = (NonNull::new(handle.cast())?, self);
+        let object = Object { header, runtime };
+        object.limit_count();
+        Some(object)
     }
 
     /// Takes the object that a C call makes.
@@ -63,15 +64,26 @@ impl Object {
         self.header.as_ptr().wrapping_add(1).cast()
     }
 
+    /// Strong references in the low half, and weak ones in the high.
+    fn counts(&self) -> &AtomicU64 {
+        // SAFETY: the count is live and aligned, and the runtime only changes it atomically.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).combined_ref_count) }
+    }
+
     /// Whether there is no other reference, strong or weak.
     pub(super) fn is_sole(&self) -> bool {
         // The strong references hold one weak one between them.
         const ONE_OF_EACH: u64 = 1 << 32 | 1;
-        // SAFETY: the count is live and aligned, and the runtime only changes it atomically.
-        let count =
-            unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).combined_ref_count) };
         // Acquiring orders this after the last use of each released reference.
-        count.load(Ordering::Acquire) == ONE_OF_EACH
+        self.counts().load(Ordering::Acquire) == ONE_OF_EACH
+    }
+
+    /// Must follow each new reference that safe code could forget. The runtime lets the count wrap,
+    /// and would then free an object that is still held.
+    pub(super) fn limit_count(&self) {
+        if self.counts().load(Ordering::Relaxed) as u32 > i32::MAX as u32 {
+            process::abort();
+        }
     }
 
     fn with_type<R>(&self, read: impl FnOnce(&TVMFFITypeInfo) -> R) -> R {
@@ -127,6 +139,7 @@ impl Clone for Object {
     fn clone(&self) -> Self {
         // SAFETY: the object is live, and counting cannot fail.
         unsafe { (self.runtime.api().TVMFFIObjectIncRef)(self.as_ptr()) };
+        self.limit_count();
         Self { ..*self }
     }
 }

@@ -1,22 +1,14 @@
 //! The loaded library, and its table of global functions.
 
 use std::ffi::{OsStr, OsString};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use std::{fmt, ptr};
+use std::{fmt, ptr, sync::OnceLock};
 
 use super::sys::{self, Api, TVMFFIByteArray, TVMFFIVersion};
-use super::{Function, Value};
+use super::{Function, Value, tables::lock_tables};
 use crate::{Error, runtime::Library};
 
 /// One for the process: two would number their types differently, and fight over symbols.
 static LOADED: OnceLock<Loaded> = OnceLock::new();
-
-/// Guards loading, and the runtime's tables of functions and types, which have no lock.
-static TABLES: Mutex<()> = Mutex::new(());
-
-pub(super) fn lock_tables() -> MutexGuard<'static, ()> {
-    TABLES.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 struct Loaded {
     path: OsString,
@@ -104,13 +96,17 @@ impl Runtime {
             let context = format!("cannot unregister {name:?}");
             return Err(Error::new(context, "it belongs to the runtime"));
         }
-        // Held past the lock, since dropping a closure may run code that needs the lock.
-        // SAFETY: it is never called.
-        let _removed = unsafe { self.function(name) }?;
-        // SAFETY: it changes the table, which is locked for the call.
-        let remove = unsafe { self.function("ffi.FunctionRemoveGlobal") }?;
-        let _tables = lock_tables();
-        remove.call(&[Value::from(name)]).map(drop)
+        let tables = lock_tables();
+        // SAFETY: the first is never called. The second changes the table, which is locked.
+        let (removed, remove) = unsafe {
+            let removed = self.function(name)?;
+            (removed, self.function("ffi.FunctionRemoveGlobal")?)
+        };
+        remove.call(&[Value::from(name)])?;
+        // Dropping a closure runs any code, which must not find the table locked or half changed.
+        drop(tables);
+        drop(removed);
+        Ok(())
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{Error, Tensor, TensorLayout, TensorView, TensorViewMut};
 /// ```
 ///
 /// A closure may be given a bare `DLTensor*`. That is only lent: it cannot be returned or exported,
-/// and every use after the call is an error.
+/// a function that it is passed to must not keep it, and every use after the call is an error.
 #[derive(Clone)]
 pub struct TensorRef(Source);
 
@@ -260,6 +260,7 @@ impl TensorRef {
         // thread may release. The caller rules out writes.
         unsafe {
             (object.runtime).check(export(object.as_ptr(), &mut managed))?;
+            object.limit_count();
             Ok(Managed::from_raw(managed)?)
         }
     }

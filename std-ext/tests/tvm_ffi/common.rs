@@ -1,5 +1,6 @@
 //! The runtime and its modules, and things that count their release.
 
+use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::{env, fmt::Debug, path::PathBuf};
@@ -21,6 +22,16 @@ pub(crate) fn library() -> PathBuf {
 
 pub(crate) fn module_path(name: &str) -> PathBuf {
     path_in("DLPORT_TVM_MODULES").join(name)
+}
+
+/// Runs the one test of this name in a new process. That process gets `None`.
+pub(crate) fn rerun_alone(test: &str) -> Option<Output> {
+    const ALONE: &str = "DLPORT_TEST_ALONE";
+    env::var_os(ALONE).is_none().then(|| {
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.args([test, "--nocapture"]).env(ALONE, "1");
+        child.output().unwrap()
+    })
 }
 
 /// The runtime, with the `testing.*` functions and types that ship beside it.

@@ -1,5 +1,6 @@
 //! The table of global functions.
 
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{sync::Mutex, thread};
 
 use dlport_std::tvm_ffi::Value;
@@ -86,5 +87,32 @@ fn threads_share_the_table_and_a_function() -> Outcome {
     assert_eq!(drops.count(), 0);
     drop(shared);
     assert_eq!(drops.count(), 1);
+    Ok(())
+}
+
+#[test]
+fn threads_that_race_for_a_name_remove_each_function_once() -> Outcome {
+    const ROUNDS: usize = 20_000;
+    let (runtime, name) = (runtime(), "dlport.contested");
+    let function = Drops::default().function()?;
+    let (removed, done) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let remove = || removed.fetch_add(runtime.unregister(name).is_ok().into(), SeqCst);
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| {
+                while !done.load(SeqCst) {
+                    remove();
+                }
+            });
+        }
+        let added = (0..ROUNDS).try_for_each(|_| {
+            runtime.register(name, &function)?;
+            remove();
+            Outcome::Ok(())
+        });
+        done.store(true, SeqCst);
+        added
+    })?;
+    assert_eq!(removed.into_inner(), ROUNDS);
     Ok(())
 }

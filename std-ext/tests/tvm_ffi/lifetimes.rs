@@ -1,11 +1,13 @@
 //! Who keeps what alive, in every order of dropping.
 
-use std::{any::Any, cell::RefCell, thread};
+use std::{any::Any, cell::RefCell, mem, os::unix::process::ExitStatusExt, thread};
 
 use dlport_std::Tensor;
-use dlport_std::tvm_ffi::Value;
+use dlport_std::tvm_ffi::{TensorRef, Value};
 
-use crate::common::{Drops, Outcome, as_tensor, call, echo, module_path, peer, raised, runtime};
+use crate::common::{
+    Drops, Outcome, as_tensor, call, echo, module_path, peer, raised, rerun_alone, runtime,
+};
 
 /// Drops `N` fresh holders in each order, and wants one release, after the last.
 fn in_every_order<const N: usize>(
@@ -128,4 +130,36 @@ fn a_lent_tensor_cannot_outlive_its_call() -> Outcome {
     assert_eq!(raised(as_tensor(&kept).to_copy()).message(), expired);
     assert_eq!(raised(echo(kept)).message(), expired);
     Ok(())
+}
+
+/// The runtime's count has 32 bits and wraps, which would free an object that is still held.
+fn aborts_before_the_count_wraps(test: &str, forget_one: fn(&TensorRef)) -> Outcome {
+    const SIGABRT: i32 = 6;
+    if let Some(output) = rerun_alone(test) {
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.ends_with("7 more\n"), "{printed}");
+        assert_eq!(output.status.signal(), Some(SIGABRT));
+        return Ok(());
+    }
+    let tensor = Drops::default().tensor()?;
+    let leaked = i64::from(i32::MAX) - 8;
+    peer("leak").call(&[tensor.clone().into(), leaked.into()])?;
+    for count in 1..=10 {
+        forget_one(&tensor);
+        println!("{count} more");
+    }
+    Ok(())
+}
+
+#[test]
+fn forgotten_clones_cannot_wrap_the_count() -> Outcome {
+    aborts_before_the_count_wraps("forgotten_clones", |tensor| mem::forget(tensor.clone()))
+}
+
+#[test]
+fn forgotten_exports_cannot_wrap_the_count() -> Outcome {
+    aborts_before_the_count_wraps("forgotten_exports", |tensor| {
+        // SAFETY: nothing writes it.
+        mem::forget(unsafe { tensor.to_versioned() });
+    })
 }

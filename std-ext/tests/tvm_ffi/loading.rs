@@ -1,10 +1,10 @@
 //! Libraries and modules that are missing or wrong.
 
-use std::{env, ffi::OsStr, os::unix::ffi::OsStrExt, process::Command};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use dlport_std::tvm_ffi::Runtime;
 
-use crate::common::{Outcome, library, message, module_path, runtime};
+use crate::common::{Outcome, call, library, message, module_path, rerun_alone, runtime};
 
 fn load(path: impl AsRef<OsStr>) -> Outcome<Runtime> {
     // SAFETY: each path is missing, the pinned runtime, or one of the suite's own libraries.
@@ -14,14 +14,7 @@ fn load(path: impl AsRef<OsStr>) -> Outcome<Runtime> {
 #[test]
 fn a_wrong_library_is_refused_and_the_right_one_still_loads() {
     // A process loads one runtime, so this needs a process that has none yet.
-    const ALONE: &str = "DLPORT_TEST_ALONE";
-    if env::var_os(ALONE).is_none() {
-        let mut child = Command::new(env::current_exe().unwrap());
-        let output = child
-            .arg("a_wrong_library_is")
-            .env(ALONE, "1")
-            .output()
-            .unwrap();
+    if let Some(output) = rerun_alone("a_wrong_library_is") {
         let printed = String::from_utf8_lossy(&output.stdout);
         assert!(printed.contains("ok. 1 passed"), "{printed}");
         return;
@@ -78,9 +71,22 @@ fn a_module_gives_only_its_functions() -> Outcome {
     // SAFETY: it is the suite's own.
     let module = unsafe { runtime().load_module(module_path("peer.so")) }?;
     module.function("lend")?;
-    for name in ["absent", "", "lend\0ing", "_library_ctx"] {
+    for name in ["absent", "", "lend\0ing", "_library_ctx", "_cubin_kernels"] {
         let expected = format!("cannot find {name:?}: the module exports no such function");
         assert_eq!(message(module.function(name)), expected);
     }
+    Ok(())
+}
+
+/// The runtime finds a loader by the file's extension, and calls it while the tables are locked.
+#[test]
+fn a_loader_written_in_rust_may_use_the_runtime() -> Outcome {
+    let loader = runtime().closure(|_| {
+        let peer = module_path("peer.so");
+        call("ffi.ModuleLoadFromFile", &[peer.to_str().unwrap().into()])
+    })?;
+    runtime().register("ffi.Module.load_from_file.alias", &loader)?;
+    // SAFETY: it stands for the suite's own module.
+    unsafe { runtime().load_module("peer.alias") }?.function("lend")?;
     Ok(())
 }

@@ -71,5 +71,12 @@ EXPORT(fail_late) {
   return -1;
 }
 
-// The runtime stores the module here. It has an export's prefix, but is not code.
+// Counts args[1] more references to args[0], as if that many handles had been forgotten.
+EXPORT(leak) {
+  args[0].v_obj->combined_ref_count += args[1].v_int64;
+  return 0;
+}
+
+// These have an export's prefix, but are not code: the module's own handle, and a GPU binary.
 void* __tvm_ffi__library_ctx;
+const char __tvm_ffi__cubin_kernels[] = "data";
