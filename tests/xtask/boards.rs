@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
 };
@@ -38,7 +38,7 @@ impl Board {
         Self::ArmBigEndian,
     ];
 
-    pub fn target(self) -> &'static str {
+    pub const fn target(self) -> &'static str {
         match self {
             Self::Hexagon => "hexagon-unknown-none-elf",
             Self::CortexM0 => "thumbv6m-none-eabi",
@@ -166,12 +166,12 @@ pub fn artifact(build: Cmd<'_>) -> Result<PathBuf> {
     last.context("the build made no file")
 }
 
-/// Runs clippy on these packages, with warnings as errors.
+/// Runs clippy on these packages with all their features, and warnings as errors.
 pub fn clippy(target: &str, packages: &[&str]) -> Result<()> {
     let sh = shell()?;
     let packages = packages.iter().flat_map(|package| ["-p", package]);
     let clippy = cargo(&sh, "clippy", target)?.args(packages);
-    tools::quietly(clippy.args(["--release", "--", "-Dwarnings"]))
+    tools::quietly(clippy.args(["--release", "--all-features", "--", "-Dwarnings"]))
 }
 
 /// Builds the standard library of several targets side by side. Only saves time.
@@ -218,4 +218,14 @@ pub fn sysroot(target: &str) -> Result<PathBuf> {
         let built = sh.read_dir(format!("out/{target}/release/deps"))?;
         tools::quietly(cmd!(sh, "cp {built...} {libraries}"))
     })
+}
+
+/// The demangled names that an object file or archive defines, as `llvm-nm` with `options` sees them.
+pub fn symbols(file: &Path, options: &[&str]) -> Result<Vec<String>> {
+    let sh = tools::shell()?;
+    let nm = cmd!(
+        sh,
+        "llvm-nm-19 --defined-only --demangle --quiet -j {options...} {file}"
+    );
+    Ok(nm.read()?.lines().map(str::to_owned).collect())
 }

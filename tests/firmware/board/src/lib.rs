@@ -32,6 +32,22 @@ macro_rules! entry {
     };
 }
 
+/// A `&'static mut` to a static of its own. It panics if this call runs a second time.
+#[macro_export]
+macro_rules! singleton {
+    ($type:ty = $value:expr) => {{
+        static mut VALUE: Option<$type> = None;
+        static mut TAKEN: bool = false;
+        // SAFETY: a board's program has one thread and does not call this from an interrupt, so
+        // the flag lets one reference out.
+        let value = unsafe {
+            assert!(!(&raw mut TAKEN).replace(true), "taken twice");
+            &mut *&raw mut VALUE
+        };
+        value.insert($value)
+    }};
+}
+
 /// Writes a line to the emulator's standard output.
 #[macro_export]
 macro_rules! println {

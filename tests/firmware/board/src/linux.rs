@@ -2,7 +2,7 @@
 
 use core::{arch::asm, ffi::CStr, ptr::NonNull};
 
-use hexagon_spills as _;
+use hexagon_runtime as _;
 
 const OPENAT: usize = 56;
 const READ: usize = 63;

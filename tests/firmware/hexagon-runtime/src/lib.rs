@@ -1,7 +1,11 @@
-//! The register save and restore routines that size-optimised Hexagon code calls.
+//! What size-optimised Hexagon code needs beside Rust's `compiler_builtins`.
 //!
-//! The Hexagon SDK's runtime has them and Rust's `compiler_builtins` does not. The compiler keeps
-//! the pairs r17:16 to r27:26 at descending addresses below the frame pointer.
+//! **Register saves and restores**, which the Hexagon SDK's runtime has and Rust's does not. The
+//! compiler keeps the pairs r17:16 to r27:26 at descending addresses below the frame pointer.
+//!
+//! **Detours** for a struct copy and 32-bit division. Rust keeps all its Hexagon assembly in one
+//! section, so a call to any of it links 6 KB, mostly of floating point. The `--wrap` flags in
+//! `.cargo/config.toml` send those calls here, and on to the portable routines.
 
 #![no_std]
 #![feature(asm_experimental_arch)]
@@ -57,3 +61,10 @@ routines! {
     ("r19", "r19:18", 16)
     ("r17", "r17:16", 8)
 }
+
+routine!(
+    "__wrap___hexagon_memcpy_likely_aligned_min32bytes_mult8bytes",
+    "jump memcpy"
+);
+routine!("__wrap___hexagon_udivsi3", "jump __udivsi3");
+routine!("__wrap___hexagon_umodsi3", "jump __umodsi3");

@@ -1,0 +1,125 @@
+//! Both ends of a loan, and framing.
+
+use core::ptr::NonNull;
+
+use dlport::{
+    Error, ErrorKind, Export, Layout, View,
+    abi::DLManagedTensorVersioned,
+    loan::{
+        Borrowed, Borrower, Cache, Call, Carved, Coherent, Draft, Filling, Lender, Limits, Message,
+        Quantisation, Region, Responder, Returned, Status, Table, frame,
+    },
+};
+
+use crate::{any, calls};
+
+/// A cache of any line size, whose upkeep may fail.
+struct AnyCache;
+
+impl Cache for AnyCache {
+    fn line_size(&self) -> usize {
+        any()
+    }
+
+    unsafe fn clean(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        any()
+    }
+
+    unsafe fn invalidate(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+        any()
+    }
+}
+
+pub fn call() {
+    values();
+    memory();
+    lender::<(AnyCache, ())>();
+    borrower::<(AnyCache, ())>();
+    borrowed();
+    calls! {
+        frame::max_encoded_len(any());
+        frame::encode(any(), any());
+        frame::Decoder::<64>::new();
+        any::<&mut frame::Decoder<64>>().push(any());
+    }
+}
+
+fn values() {
+    let (status, quantisation, limits): (Status, Quantisation, Limits) = any();
+    calls! {
+        (Status::new(any(), any()), status.code(), status.value(), status.is_ok());
+        (Status::from(any::<Error>()), Status::from(any::<ErrorKind>()));
+        Quantisation::new(any(), any());
+        (quantisation.scale_bits(), quantisation.zero_point());
+        (limits.calls(), limits.tensors(), limits.rank(), limits.message_len());
+        any::<&Message>().len();
+    }
+}
+
+fn memory() {
+    let (carved, layout): (&mut Carved, &Layout) = any();
+    calls! {
+        Region::new(any(), any(), Coherent);
+        any::<&Region<AnyCache>>().id();
+        any::<Region<AnyCache>>().into_inner();
+        carved.first_mut();
+        carved.view::<i8, 8>(layout);
+        carved.view_mut::<i8, 8>(layout);
+        any::<&Filling>().memory();
+    }
+    // SAFETY: `any` does not return, so this is not reached.
+    crate::keep(unsafe { Region::from_raw(any(), any(), any(), AnyCache, ()) });
+}
+
+fn lender<C: Cache>() {
+    let (lender, layout): (&mut Lender<C>, &Layout) = any();
+    let (draft, returned): (&mut Draft<'_, '_, C>, &mut Returned) = any();
+    calls! {
+        Lender::<C>::new(any());
+        (lender.limits(), lender.is_connected());
+        (lender.receive(any()), lender.poll(), lender.sync(), lender.disconnect());
+        (lender.remove_region(any()), lender.carve(any(), any(), any()), lender.free(any()));
+        (lender.begin_dma(any()), lender.end_dma(any()));
+        lender.tickets().map(crate::keep).count();
+        (lender.take(any()), lender.recall(any()));
+        lender.call(any(), any());
+        lender.stand(any(), any());
+        (draft.read(any(), layout, any()), draft.write(any(), layout, any()));
+        (draft.part(any(), layout, any()), draft.inline(any::<&View<'_, i16>>(), any()));
+        any::<Draft<'_, '_, C>>().finish();
+        any::<Draft<'_, '_, C>>().cancel();
+        (returned.status(), returned.may_be_half_written(), returned.next());
+    }
+    // SAFETY: `any` does not return, so this is not reached.
+    crate::keep(unsafe { (lender.add_region(any()), lender.release_quarantine()) });
+}
+
+fn borrower<C: Cache>() {
+    let (borrower, call): (&mut Borrower<'_, C>, &mut Call<'_, '_>) = any();
+    calls! {
+        Table::<8, 8>::new();
+        Borrower::<C>::new(any(), any(), any());
+        (borrower.is_connected(), borrower.remove_region(any()));
+        (borrower.receive(any()), borrower.poll());
+        (call.note(), call.remaining(), call.take(), call.take_shared());
+        any::<Call<'_, '_>>().reply(any::<Result<(), Error>>());
+        any::<Call<'_, '_>>().into_responder();
+        any::<Responder<'_>>().reply(any::<Status>());
+    }
+    // SAFETY: `any` does not return, so this is not reached.
+    crate::keep(unsafe { borrower.add_region(any()) });
+}
+
+fn borrowed() {
+    let tensor: &mut Borrowed<'static> = any();
+    calls! {
+        (tensor.layout(), tensor.quantisation(), tensor.is_writable());
+        (tensor.view::<bool>(), tensor.raw_view());
+        tensor.view_mut::<bool>();
+        tensor.raw_view_mut();
+        tensor.as_slice::<bool>();
+        tensor.as_mut_slice::<bool>();
+        tensor.offer();
+        any::<Borrowed<'static>>().into_managed::<DLManagedTensorVersioned>(any());
+    }
+}
