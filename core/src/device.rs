@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind};
 
 named_codes! {
     /// A kind of device that DLPack 1.4 knows.
-    pub enum DeviceType: DLDeviceType {
+    pub enum DeviceType: DLDeviceType(i32) {
         /// Ordinary host memory.
         Cpu = kDLCPU, "cpu";
         /// A CUDA GPU.
@@ -83,6 +83,7 @@ impl fmt::Display for DeviceType {
 /// # Ok::<(), dlport::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct Device {
     device_type: DeviceType,
     id: i32,

@@ -8,7 +8,7 @@ use core::fmt;
 macro_rules! named_codes {
     (
         $(#[$meta:meta])*
-        pub enum $enum:ident: $raw:ident {
+        pub enum $enum:ident: $raw:ident($integer:ident) {
             $($(#[$doc:meta])* $variant:ident = $code:ident, $name:literal;)*
         }
     ) => {
@@ -16,9 +16,9 @@ macro_rules! named_codes {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[cfg_attr(feature = "defmt", derive(defmt::Format))]
         #[non_exhaustive]
-        #[repr(u8)]
+        #[repr($integer)]
         pub enum $enum {
-            $($(#[$doc])* $variant = $crate::abi::$code.0 as u8,)*
+            $($(#[$doc])* $variant = $crate::abi::$code.0,)*
         }
 
         impl $enum {

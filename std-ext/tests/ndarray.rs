@@ -18,9 +18,12 @@ fn counting(shape: &[usize]) -> Tensor {
 
 /// Imports `owner`'s bytes under any description, as a foreign producer may give it.
 fn foreign(owner: Arc<[u64; 8]>, layout: &Layout, device: Device) -> Tensor {
-    let data = Arc::as_ptr(&owner).cast_mut().cast();
+    let data = Arc::as_ptr(&owner).cast();
     // SAFETY: each test's layout lies within the owner, and nothing writes it.
-    let managed = unsafe { Versioned::from_parts(layout, data, owner, device, Flags::READ_ONLY) };
+    let managed = unsafe {
+        let view = dlport_std::RawView::from_raw_parts(data, device, layout.clone()).unwrap();
+        Versioned::export_unchecked(&view, Flags::READ_ONLY, || owner)
+    };
     managed.unwrap().try_into().unwrap()
 }
 

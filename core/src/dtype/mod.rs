@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind};
 
 named_codes! {
     /// A kind of number that DLPack 1.4 knows.
-    pub enum DTypeCode: DLDataTypeCode {
+    pub enum DTypeCode: DLDataTypeCode(u8) {
         /// Signed integers of 1 to 8, 16, 32, 64 or 128 bits.
         Int = kDLInt, "int";
         /// Unsigned integers of 1 to 8, 16, 32, 64 or 128 bits.
@@ -54,29 +54,26 @@ named_codes! {
 }
 
 impl DTypeCode {
-    /// The width of a code that allows only one.
-    #[inline]
-    const fn fixed_bits(self) -> Option<u8> {
-        match self {
-            Self::Int | Self::UInt | Self::Float | Self::Complex | Self::Handle => None,
-            Self::BComplex => Some(32),
-            Self::BFloat => Some(16),
-            Self::Float6E2M3Fn | Self::Float6E3M2Fn => Some(6),
-            Self::Float4E2M1Fn => Some(4),
-            _ => Some(8),
-        }
-    }
-
     #[inline]
     const fn allows_bits(self, bits: u8) -> bool {
-        let wide_power_of_two = bits >= 16 && bits & bits.wrapping_sub(1) == 0;
-        match self {
-            Self::Int | Self::UInt => matches!(bits, 1..=8) || wide_power_of_two,
-            Self::Float => wide_power_of_two,
-            Self::Complex => wide_power_of_two && bits >= 32,
-            Self::Handle => matches!(bits, 32 | 64),
-            _ => matches!(self.fixed_bits(), Some(only) if only == bits),
+        if bits & bits.wrapping_sub(1) != 0 {
+            return matches!(
+                (self, bits),
+                (Self::Int | Self::UInt, ..8) | (Self::Float6E2M3Fn | Self::Float6E3M2Fn, 6)
+            );
         }
+        let powers_of_two = match self {
+            Self::Int | Self::UInt => u8::MAX,
+            Self::Float => 16 | 32 | 64 | 128,
+            Self::Complex => 32 | 64 | 128,
+            Self::Handle => 32 | 64,
+            Self::BComplex => 32,
+            Self::BFloat => 16,
+            Self::Float6E2M3Fn | Self::Float6E3M2Fn => 0,
+            Self::Float4E2M1Fn => 4,
+            _ => 8,
+        };
+        bits & powers_of_two != 0
     }
 }
 
@@ -97,20 +94,16 @@ impl DTypeCode {
 /// # Ok::<(), dlport::Error>(())
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[repr(C, align(4))]
-pub struct DType {
-    code: DTypeCode,
-    bits: u8,
-    /// The lanes, with `PADDED` above them, so that two types compare as one word.
-    lanes_and_padding: u16,
-}
+// Invariant: `code | bits << 8 | lanes << 16` of a valid type, plus `PADDED`. One word is checked,
+// moved and compared in fewer instructions than four fields.
+pub struct DType(u32);
 
-const PADDED: u16 = 1 << 15;
+const PADDED: u32 = 1 << 31;
 
 macro_rules! scalars {
     ($($constant:ident = $code:ident $bits:literal $name:literal;)*) => {$(
         #[doc = concat!("`", $name, "`.")]
-        pub const $constant: Self = Self { code: DTypeCode::$code, bits: $bits, lanes_and_padding: 1 };
+        pub const $constant: Self = Self::pack(DTypeCode::$code, $bits, 1);
     )*};
 }
 
@@ -143,14 +136,17 @@ impl DType {
         if !code.allows_bits(bits) {
             return Err(Error::new(ErrorKind::DTypeBits { code, bits }));
         }
-        if lanes == 0 || lanes >= PADDED || (lanes > 1 && matches!(code, DTypeCode::Handle)) {
+        if lanes != 1
+            && (lanes == 0 || lanes > i16::MAX as u16 || matches!(code, DTypeCode::Handle))
+        {
             return Err(Error::new(ErrorKind::DTypeLanes { code, lanes }));
         }
-        Ok(Self {
-            code,
-            bits,
-            lanes_and_padding: lanes,
-        })
+        Ok(Self::pack(code, bits, lanes))
+    }
+
+    #[inline]
+    const fn pack(code: DTypeCode, bits: u8, lanes: u16) -> Self {
+        Self(code as u32 | (bits as u32) << 8 | (lanes as u32) << 16)
     }
 
     /// This type with each element rounded up to whole bytes. A type that fills them is unchanged.
@@ -158,29 +154,33 @@ impl DType {
     #[must_use]
     pub const fn padded(mut self) -> Self {
         if self.is_packed() {
-            self.lanes_and_padding |= PADDED;
+            self.0 |= PADDED;
         }
         self
     }
 
     /// The kind of number.
     pub const fn code(self) -> DTypeCode {
-        self.code
+        match DTypeCode::from_raw(DLDataTypeCode(self.0 as u8)) {
+            Some(code) => code,
+            // Ruled out by the invariant.
+            None => DTypeCode::Int,
+        }
     }
 
     /// The width of one lane.
     pub const fn bits(self) -> u8 {
-        self.bits
+        (self.0 >> 8) as u8
     }
 
     /// How many numbers make an element.
     pub const fn lanes(self) -> u16 {
-        self.lanes_and_padding & !PADDED
+        (self.word() >> 16) as u16
     }
 
     /// Whether each element is followed by unused bits.
     pub const fn is_padded(self) -> bool {
-        self.lanes_and_padding & PADDED != 0
+        self.0 & PADDED != 0
     }
 
     /// Whether neighbouring elements share bytes.
@@ -193,17 +193,25 @@ impl DType {
     #[inline]
     pub const fn size(self) -> Option<usize> {
         let bits = self.element_bits();
-        if bits.is_multiple_of(8) || self.is_padded() {
+        if bits & 7 == 0 {
+            Some(bits >> 3)
+        } else if self.is_padded() {
             Some(bits.div_ceil(8))
         } else {
             None
         }
     }
 
+    /// `code | bits << 8 | lanes << 16`.
+    #[inline]
+    pub(crate) const fn word(self) -> u32 {
+        self.0 & !PADDED
+    }
+
     /// The bits of all lanes, without padding. Below 2^23.
     #[inline]
     pub(crate) const fn element_bits(self) -> usize {
-        (self.bits as usize).wrapping_mul(self.lanes() as usize)
+        (self.bits() as usize).wrapping_mul(self.lanes() as usize)
     }
 }
 
@@ -230,8 +238,8 @@ impl From<DType> for DLDataType {
     #[inline]
     fn from(dtype: DType) -> Self {
         Self {
-            code: dtype.code.into(),
-            bits: dtype.bits,
+            code: DLDataTypeCode(dtype.0 as u8),
+            bits: dtype.bits(),
             lanes: dtype.lanes(),
         }
     }

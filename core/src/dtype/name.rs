@@ -15,8 +15,13 @@ impl DTypeCode {
     fn implied_bits(self) -> Option<u8> {
         match self {
             Self::Handle => Some(64),
-            Self::BFloat | Self::BComplex => None,
-            _ => self.fixed_bits(),
+            Self::Int
+            | Self::UInt
+            | Self::Float
+            | Self::BFloat
+            | Self::Complex
+            | Self::BComplex => None,
+            _ => (1..=8).find(|&bits| self.allows_bits(bits)),
         }
     }
 }
@@ -29,7 +34,7 @@ impl fmt::Display for DTypeCode {
 
 impl DType {
     fn printed_bits(self) -> Option<u8> {
-        (self.code.implied_bits() != Some(self.bits)).then_some(self.bits)
+        (self.code().implied_bits() != Some(self.bits())).then_some(self.bits())
     }
 
     /// `None` if the name is not of this code's form.
@@ -77,7 +82,7 @@ impl FromStr for DType {
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         pad(f, |f| {
-            f.write_str(self.code.name())?;
+            f.write_str(self.code().name())?;
             if let Some(bits) = self.printed_bits() {
                 write!(f, "{bits}")?;
             }
@@ -101,7 +106,7 @@ impl fmt::Debug for DType {
 #[cfg(feature = "defmt")]
 impl defmt::Format for DType {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "{=str:a}", self.code.name());
+        defmt::write!(f, "{=str:a}", self.code().name());
         if let Some(bits) = self.printed_bits() {
             defmt::write!(f, "{=u8}", bits);
         }

@@ -338,9 +338,7 @@ impl ErrorKind {
             }
             DTypeMismatch { found: dtype, .. }
             | UnsupportedDType { dtype }
-            | PaddedNeedsFlags { dtype } => {
-                dtype.code() as i64 | i64::from(dtype.bits()) << 8 | i64::from(dtype.lanes()) << 16
-            }
+            | PaddedNeedsFlags { dtype } => dtype.word().into(),
             NotConnected | MissingTensor | InlineTensor | CallLost | Unanswered => 0,
             ProtocolVersion { version: value }
             | UnexpectedMessage { kind: value }

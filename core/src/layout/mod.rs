@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod draft;
 mod ops;
 mod reshape;
 mod validate;
@@ -10,8 +11,9 @@ use core::{fmt, ops::Range};
 
 use heapless::Vec;
 
+pub(crate) use draft::{Draft, check_rank};
 use validate::Summary;
-pub(crate) use validate::{Draft, check_rank};
+pub(crate) use validate::unlikely;
 
 use crate::{DType, Error, ErrorKind};
 
@@ -172,7 +174,7 @@ impl<const N: usize> Layout<N> {
 
     /// Whether the layout is dense and row-major, ignoring axes of extent 1. An empty one is.
     pub const fn is_contiguous(&self) -> bool {
-        self.summary.contiguous
+        self.summary.gap_axis == validate::NO_GAP
     }
 
     /// Whether two indices may name the same memory.
@@ -215,6 +217,12 @@ impl<const N: usize> Layout<N> {
             return Err(ErrorKind::OutOfBuffer { start, end, len }.into());
         }
         Ok(())
+    }
+
+    /// The shape and strides, with their unused room.
+    #[inline]
+    pub(crate) fn lists(&self) -> (&Vec<usize, N>, &Vec<i64, N>) {
+        (&self.shape, &self.strides)
     }
 
     /// The extent and stride of each axis.
@@ -262,22 +270,10 @@ impl<const N: usize> Layout<N> {
     #[inline]
     pub(crate) fn check_contiguous(&self) -> Result<(), Error> {
         if self.is_contiguous() {
-            Ok(())
-        } else {
-            Err(self.first_gap())
+            return Ok(());
         }
-    }
-
-    #[cold]
-    fn first_gap(&self) -> Error {
-        let mut dense = 1usize;
-        let gap = self.axes().enumerate().rfind(|&(_, (extent, stride))| {
-            let out_of_place = extent > 1 && stride != dense as i64;
-            dense = dense.wrapping_mul(extent);
-            out_of_place
-        });
-        let (axis, (_, stride)) = gap.unwrap_or_default();
-        ErrorKind::NotContiguous { axis, stride }.into()
+        let (axis, stride) = (self.summary.gap_axis.into(), self.summary.gap_stride as i64);
+        Err(ErrorKind::NotContiguous { axis, stride }.into())
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use super::owner::{Managed, Owner};
 use crate::abi::{
     DLManagedTensor, DLManagedTensorVersioned, DLPACK_MAJOR_VERSION, DLPackVersion, DLTensor,
 };
-use crate::{DType, Error, ErrorKind, Flags};
+use crate::{Error, ErrorKind, Flags};
 
 /// One of the two managed structs: [`DLManagedTensorVersioned`] or [`DLManagedTensor`].
 pub trait Abi: Fields + 'static {}
@@ -37,17 +37,6 @@ pub trait Fields: Sized {
     unsafe fn deleter(this: *mut Self) -> Option<Deleter<Self>>;
     /// The description and the flags, if the version says where they are.
     unsafe fn open(this: *mut Self) -> Result<(*const DLTensor, Flags), Error>;
-}
-
-/// The flags that an export of `dtype` carries, unless the ABI has no way to tell the truth.
-#[inline]
-pub(super) fn outgoing_flags<A: Abi>(mut flags: Flags, dtype: DType) -> Result<Flags, Error> {
-    flags.set(Flags::IS_SUBBYTE_TYPE_PADDED, dtype.is_padded());
-    match A::HAS_FLAGS {
-        false if dtype.is_padded() => Err(ErrorKind::PaddedNeedsFlags { dtype }.into()),
-        false if flags.contains(Flags::READ_ONLY) => Err(ErrorKind::LegacyReadOnly.into()),
-        _ => Ok(flags),
-    }
 }
 
 macro_rules! shared_fields {

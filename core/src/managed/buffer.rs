@@ -3,8 +3,11 @@
 #[cfg(feature = "alloc")]
 use alloc::{boxed::Box, vec::Vec};
 
-use super::{IgnoreReadOnly, Offer};
-use crate::{Element, Error};
+use super::IgnoreReadOnly;
+use super::outgoing::{Access, Outgoing};
+use crate::abi::DLTensor;
+use crate::view::{Axes, Bools, is_bool};
+use crate::{DType, Device, Element, Error, ErrorKind};
 
 /// A container of [`Element`]s that can be exported row-major, given a shape.
 ///
@@ -15,38 +18,150 @@ pub trait Buffer: Shaped + Send + 'static {}
 impl<B: Shaped + Send + 'static> Buffer for B {}
 
 /// Seals [`Buffer`], and is no part of the API.
-#[allow(unreachable_pub, clippy::missing_errors_doc)]
+#[allow(unreachable_pub)]
 #[doc(hidden)]
 pub trait Shaped {
-    fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error>;
+    fn elements(&mut self) -> Elements;
+}
+
+/// A buffer's elements, valid for as long as the buffer is left alone.
+#[allow(unreachable_pub, missing_debug_implementations)]
+#[doc(hidden)]
+pub struct Elements {
+    data: *mut u8,
+    len: usize,
+    dtype: DType,
+    access: Access,
+    bools: Bools,
+}
+
+impl Elements {
+    #[inline]
+    fn shared<T: Element>(elements: &[T]) -> Self {
+        Self {
+            data: elements.as_ptr().cast_mut().cast(),
+            len: elements.len(),
+            dtype: DType::of::<T>(),
+            access: Access::Read,
+            bools: Bools::NONE,
+        }
+    }
+
+    #[inline]
+    fn unique<T: Element>(elements: &mut [T]) -> Self {
+        let (len, bytes, data) = (
+            elements.len(),
+            size_of_val(elements),
+            elements.as_mut_ptr().cast(),
+        );
+        let bools = if is_bool::<T>() {
+            Bools::new(data, bytes)
+        } else {
+            Bools::NONE
+        };
+        Self {
+            data,
+            len,
+            dtype: DType::of::<T>(),
+            access: Access::Write,
+            bools,
+        }
+    }
+
+    /// Describes the elements as a row-major tensor.
+    ///
+    /// A shape with as many elements as a slice has that slice for its span, so no layout is built.
+    #[inline]
+    pub(super) fn describe<const N: usize>(
+        self,
+        shape: &[usize],
+        axes: &mut Axes<N>,
+    ) -> Result<Outgoing, Error> {
+        let rank = shape.len();
+        if rank > N {
+            return Err(ErrorKind::RankAboveCap { rank, cap: N }.into());
+        }
+        let [extents, strides] = axes;
+        let mut expected = 1usize;
+        for (axis, &extent) in shape.iter().enumerate().rev() {
+            let Ok(wide) = i64::try_from(extent) else {
+                return Err(ErrorKind::ExtentTooLarge {
+                    axis,
+                    extent: extent as u64,
+                }
+                .into());
+            };
+            if let (Some(to_extent), Some(to_stride)) =
+                (extents.get_mut(axis), strides.get_mut(axis))
+            {
+                to_extent.write(wide);
+                to_stride.write(expected as i64);
+            }
+            expected = match expected.checked_mul(extent) {
+                Some(product) => product,
+                None if shape.contains(&0) => 0,
+                None => return Err(ErrorKind::CountOverflow { axis, extent }.into()),
+            };
+        }
+        if expected != self.len {
+            return Err(ErrorKind::CountMismatch {
+                expected,
+                found: self.len,
+            }
+            .into());
+        }
+        let tensor = DLTensor {
+            data: if self.len == 0 {
+                core::ptr::null_mut()
+            } else {
+                self.data.cast()
+            },
+            device: Device::CPU.into(),
+            ndim: rank as i32,
+            dtype: self.dtype.into(),
+            shape: extents.as_mut_ptr().cast(),
+            strides: strides.as_mut_ptr().cast(),
+            byte_offset: 0,
+        };
+        Ok(Outgoing {
+            tensor,
+            dtype: self.dtype,
+            access: self.access,
+            bools: self.bools,
+        })
+    }
 }
 
 macro_rules! buffer {
-    ([$($generics:tt)*] $buffer:ty => $offer:ident $($mut:ident)?) => {
+    ([$($generics:tt)*] $buffer:ty => $access:ident $($mut:ident)?) => {
         impl<T: Element, $($generics)*> Shaped for $buffer {
             #[inline]
-            fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {
-                Offer::$offer::<T>(&$($mut)? **self, shape)
+            fn elements(&mut self) -> Elements {
+                Elements::$access::<T>(&$($mut)? **self)
             }
         }
     };
 }
 
-buffer!([] &'static [T] => of_slice);
-buffer!([const LEN: usize] &'static [T; LEN] => of_slice);
-buffer!([] &'static mut [T] => of_mut_slice mut);
-buffer!([const LEN: usize] &'static mut [T; LEN] => of_mut_slice mut);
+buffer!([] &'static [T] => shared);
+buffer!([const LEN: usize] &'static [T; LEN] => shared);
+buffer!([] &'static mut [T] => unique mut);
+buffer!([const LEN: usize] &'static mut [T; LEN] => unique mut);
 #[cfg(feature = "alloc")]
-buffer!([] Vec<T> => of_mut_slice mut);
+buffer!([] Vec<T> => unique mut);
 #[cfg(feature = "alloc")]
-buffer!([] Box<[T]> => of_mut_slice mut);
+buffer!([] Box<[T]> => unique mut);
 #[cfg(feature = "alloc")]
-buffer!([const LEN: usize] Box<[T; LEN]> => of_mut_slice mut);
+buffer!([const LEN: usize] Box<[T; LEN]> => unique mut);
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
-buffer!([] alloc::sync::Arc<[T]> => of_slice);
+buffer!([] alloc::sync::Arc<[T]> => shared);
 
 impl<B: Shaped> Shaped for IgnoreReadOnly<B> {
-    fn offer_as<const N: usize>(&mut self, shape: &[usize]) -> Result<Offer<'_, N>, Error> {
-        self.0.offer_as(shape).map(Offer::ignoring_read_only)
+    fn elements(&mut self) -> Elements {
+        let elements = self.0.elements();
+        Elements {
+            access: elements.access.ignoring_read_only(),
+            ..elements
+        }
     }
 }

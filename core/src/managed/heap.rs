@@ -1,114 +1,62 @@
-//! Export in one allocation, which holds the struct, the owner, and the shape and strides.
+//! Export in one allocation, which holds the struct, the shape and strides, and the owner.
 
 use alloc::alloc::{Layout as Allocation, alloc, dealloc};
-use core::{ffi::c_void, mem, ptr::NonNull};
+use alloc::boxed::Box;
+use core::{mem::MaybeUninit, ptr::NonNull};
 
-use super::abi::outgoing_flags;
-use super::{Abi, Buffer, Export, Managed, Offer};
-use crate::layout::Layout;
-use crate::view::{Bools, describe};
-use crate::{DEFAULT_RANK_CAP, Device, Error, ErrorKind, Flags, Refused};
+use super::outgoing::{Outgoing, check_expressible, with_padding};
+use super::{Abi, Buffer, Export, Managed, offer};
+use crate::view::{Axes, Bools, View, describe};
+use crate::{DEFAULT_RANK_CAP, Error, ErrorKind, Flags, Refused};
 
+/// Starts with the struct, so a pointer to the one is a pointer to the other.
 #[repr(C)]
-struct Block<A, O> {
-    managed: A,
-    bools: Bools,
-    allocated: usize,
+struct Block<A, O, const N: usize> {
+    managed: MaybeUninit<A>,
     owner: O,
-    /// The allocation goes on past the struct, with two numbers an axis.
-    axes: [i64; 0],
+    axes: Axes<N>,
 }
 
-/// Owns a block in which everything but `managed` and `axes` is initialised.
-struct BlockBox<A, O>(NonNull<Block<A, O>>);
-
-impl<A: Abi, O> BlockBox<A, O> {
-    #[inline]
-    fn new(owner: O, rank: usize) -> Result<Self, Refused<O>> {
-        let bytes = rank
-            .saturating_mul(size_of::<[i64; 2]>())
-            .saturating_add(size_of::<Block<A, O>>());
-        let allocation = Allocation::from_size_align(bytes, align_of::<Block<A, O>>()).ok();
+impl<A: Abi, O, const N: usize> Block<A, O, N> {
+    /// A block that `Box::from_raw` can take, or an error where `Box::new` would abort.
+    #[inline(always)]
+    fn allocate() -> Result<NonNull<Self>, ErrorKind> {
         // SAFETY: the size is not 0, since it includes the struct.
-        let Some(block) =
-            allocation.and_then(|allocation| NonNull::new(unsafe { alloc(allocation) }))
-        else {
-            return Err(Refused::new(ErrorKind::OutOfMemory { bytes }, owner));
-        };
-        let block = block.cast::<Block<A, O>>();
-        // SAFETY: the allocation is fresh, and large and aligned enough for a block.
+        let block = unsafe { alloc(Allocation::new::<Self>()) };
+        NonNull::new(block.cast()).ok_or(ErrorKind::OutOfMemory {
+            bytes: size_of::<Self>(),
+        })
+    }
+
+    unsafe extern "C" fn delete(managed: *mut A) {
+        // SAFETY: a deleter is called once, with its own struct, which starts a block whose owner is
+        // initialised.
         unsafe {
-            (&raw mut (*block.as_ptr()).bools).write(Bools::NONE);
-            (&raw mut (*block.as_ptr()).allocated).write(bytes);
-            (&raw mut (*block.as_ptr()).owner).write(owner);
-        }
-        Ok(Self(block))
-    }
-
-    #[inline]
-    fn axes(&self) -> *mut i64 {
-        self.0
-            .as_ptr()
-            .wrapping_byte_add(mem::offset_of!(Block<A, O>, axes))
-            .cast()
-    }
-
-    /// # Safety
-    /// `managed` must describe memory that the owner keeps as [`Managed::from_raw`] requires, with
-    /// this block as its context and [`delete`] as its deleter. The owner must be `Send + 'static`.
-    #[inline]
-    unsafe fn into_managed(self) -> Managed<A> {
-        // SAFETY: the caller's promise; the struct is the first field, and now owns the block.
-        unsafe { Managed::from_non_null(mem::ManuallyDrop::new(self).0.cast()) }
-    }
-
-    fn into_owner(self) -> O {
-        // SAFETY: the owner is initialised, and the block is then freed without dropping it.
-        unsafe {
-            let block = mem::ManuallyDrop::new(self).0;
-            let owner = (&raw const (*block.as_ptr()).owner).read();
-            drop(Free(block));
-            owner
+            (&raw mut (*managed.cast::<Self>()).owner).drop_in_place();
+            dealloc(managed.cast(), Allocation::new::<Self>());
         }
     }
 }
 
-impl<A, O> Drop for BlockBox<A, O> {
-    #[inline]
+/// An owner, and those of its bytes that must be valid `bool`s again before it is dropped.
+type Offered<O> = (Bools, O);
+
+unsafe extern "C" fn mend_and_delete<A: Abi, O, const N: usize>(managed: *mut A) {
+    // SAFETY: the struct starts a block of this type. The consumer has let go, so its `bool`s are ours.
+    unsafe {
+        (*managed.cast::<Block<A, Offered<O>, N>>()).owner.0.mend();
+        Block::<A, Offered<O>, N>::delete(managed);
+    }
+}
+
+/// Deletes a block if its owner's offer panics.
+struct DeleteOnUnwind<A, O, const N: usize>(*mut Block<A, O, N>);
+
+impl<A, O, const N: usize> Drop for DeleteOnUnwind<A, O, N> {
     fn drop(&mut self) {
-        let _free = Free(self.0);
-        // SAFETY: both fields are initialised, and no consumer is left. The `bool`s are the owner's
-        // own, and are mended before its `Drop` can read them.
-        unsafe {
-            (*self.0.as_ptr()).bools.mend();
-            (&raw mut (*self.0.as_ptr()).owner).drop_in_place();
-        }
+        // SAFETY: the block's owner is initialised, and the block has not been handed out.
+        drop(unsafe { Box::from_raw(self.0) });
     }
-}
-
-/// Frees a block whose owner is gone, even if dropping the owner panicked.
-struct Free<A, O>(NonNull<Block<A, O>>);
-
-impl<A, O> Drop for Free<A, O> {
-    #[inline]
-    fn drop(&mut self) {
-        let block = self.0.as_ptr();
-        // SAFETY: this is the size and alignment that the block was allocated with.
-        unsafe {
-            let allocation = Allocation::from_size_align_unchecked(
-                (*block).allocated,
-                align_of::<Block<A, O>>(),
-            );
-            dealloc(block.cast(), allocation);
-        }
-    }
-}
-
-unsafe extern "C" fn delete<A: Abi, O>(managed: *mut A) {
-    // SAFETY: a deleter is called once, with its own struct, whose context is the block.
-    drop(BlockBox::<A, O>(unsafe {
-        NonNull::new_unchecked(A::context(managed).cast())
-    }));
 }
 
 impl<A: Abi> Managed<A> {
@@ -118,11 +66,9 @@ impl<A: Abi> Managed<A> {
     /// If the shape has more than [`DEFAULT_RANK_CAP`] axes or another number of elements, or as
     /// for [`export`](Self::export).
     pub fn export_buffer<B: Buffer>(buffer: B, shape: &[usize]) -> Result<Self, Refused<B>> {
-        let rank = shape.len().min(DEFAULT_RANK_CAP);
-        // SAFETY: a buffer's offer has the rank of `shape`, and is refused above the cap.
-        unsafe {
-            Self::export_with::<B, DEFAULT_RANK_CAP>(buffer, rank, |buffer| buffer.offer_as(shape))
-        }
+        Self::export_with::<B, DEFAULT_RANK_CAP>(buffer, |buffer, axes| {
+            buffer.elements().describe(shape, axes)
+        })
     }
 
     /// Exports the tensor that `owner` offers. The deleter drops `owner`.
@@ -131,68 +77,75 @@ impl<A: Abi> Managed<A> {
     /// If the owner or the allocator refuses, writable `bool`s have gaps, or the ABI is legacy and
     /// the tensor padded or read-only. See [`IgnoreReadOnly`](crate::IgnoreReadOnly).
     pub fn export<O: Export<N>, const N: usize>(owner: O) -> Result<Self, Refused<O>> {
-        // SAFETY: no offer passes its rank cap.
-        unsafe { Self::export_with(owner, N, O::offer) }
+        Self::export_with(owner, offer::ask)
     }
 
-    /// # Safety
-    /// The offer must have at most `rank` axes.
     #[inline]
-    unsafe fn export_with<O: Send + 'static, const N: usize>(
+    fn export_with<O: Send + 'static, const N: usize>(
         owner: O,
-        rank: usize,
-        ask: impl FnOnce(&mut O) -> Result<Offer<'_, N>, Error>,
+        ask: impl FnOnce(&mut O, &mut Axes<N>) -> Result<Outgoing, Error>,
     ) -> Result<Self, Refused<O>> {
-        let boxed = BlockBox::<A, O>::new(owner, rank)?;
-        let block = boxed.0.as_ptr();
-        // SAFETY: the owner is initialised, and the block has room for the struct and the axes. The
-        // offer borrows the owner, which nothing touches again until the deleter drops it, so the
-        // view's rights last that long.
+        let home = match Block::<A, Offered<O>, N>::allocate() {
+            Ok(home) => home,
+            Err(error) => return Err(Refused::new(error, owner)),
+        };
+        let block = home.as_ptr();
+        // SAFETY: the block is fresh, and its only field that needs a value gets one first. What `ask`
+        // describes is borrowed from the owner, which nothing touches again until the deleter drops
+        // it, so it lasts that long. The owner may be dropped on any thread, at any time.
         unsafe {
-            let published = ask(&mut (*block).owner).and_then(|offer| {
-                offer.publish(block.cast(), boxed.axes(), block.cast(), delete::<A, O>)
+            (&raw mut (*block).owner).write((Bools::NONE, owner));
+            let guard = DeleteOnUnwind(block);
+            let published = ask(&mut (*block).owner.1, &mut (*block).axes).and_then(|outgoing| {
+                outgoing.publish(
+                    &mut (*block).managed,
+                    block.cast(),
+                    mend_and_delete::<A, O, N>,
+                )
             });
+            core::mem::forget(guard);
             match published {
-                Ok(bools) => (&raw mut (*block).bools).write(bools),
-                Err(error) => return Err(Refused::new(error, boxed.into_owner())),
+                Ok(bools) => (*block).owner.0 = bools,
+                Err(error) => return Err(Refused::new(error, Box::from_raw(block).owner.1)),
             }
-            Ok(boxed.into_managed())
+            Ok(Self::from_non_null(home.cast()))
         }
     }
 
-    /// Exports memory that `owner` keeps alive: the inverse of
-    /// [`Imported::into_parts`](crate::capped::Imported::into_parts).
+    /// Exports a view, under flags that the caller vouches for, with an owner that keeps it alive.
     ///
-    /// The flags are the caller's, except that padding follows the dtype.
+    /// `owner` is called once nothing else can fail, and should not panic: that would leak the
+    /// allocation. The flag for padding follows the dtype.
     ///
     /// # Errors
     /// If the allocator refuses, or the ABI is legacy and the tensor padded or read-only.
     ///
     /// # Safety
-    /// Wherever `owner` is moved, and until it is dropped, the elements that `layout` addresses from
-    /// `data` must meet the terms of [`from_raw`](Self::from_raw), and the flags must be true. A
-    /// consumer may leave any bytes in a writable tensor.
-    #[inline]
-    pub unsafe fn from_parts<O: Send + 'static, const N: usize>(
-        layout: &Layout<N>,
-        data: *mut c_void,
-        owner: O,
-        device: Device,
+    /// Wherever the owner is moved, and until it is dropped, the view's elements must meet the terms
+    /// of [`from_raw`](Self::from_raw), and the flags must be true. A consumer may leave any bytes in
+    /// a writable tensor.
+    #[inline(always)]
+    pub unsafe fn export_unchecked<T, O: Send + 'static, const N: usize>(
+        view: &View<'_, T, N>,
         flags: Flags,
-    ) -> Result<Self, Refused<O>> {
-        let flags = match outgoing_flags::<A>(flags, layout.dtype()) {
-            Ok(flags) => flags,
-            Err(error) => return Err(Refused::new(error, owner)),
-        };
-        let boxed = BlockBox::<A, O>::new(owner, layout.rank())?;
-        let block = boxed.0.as_ptr();
-        // SAFETY: the block has room for the struct and this rank. The caller vouches for the rest.
+        owner: impl FnOnce() -> O,
+    ) -> Result<Self, Error> {
+        if !A::HAS_FLAGS {
+            check_expressible::<A>(flags, view.dtype())?;
+        }
+        let home = Block::<A, O, N>::allocate()?;
+        let block = home.as_ptr();
+        // SAFETY: the block is fresh, and each field gets its value. The caller vouches for the rest.
         unsafe {
-            let tensor = describe(data.cast(), device, layout, boxed.axes());
-            block
-                .cast::<A>()
-                .write(A::new(tensor, flags, block.cast(), delete::<A, O>));
-            Ok(boxed.into_managed())
+            (&raw mut (*block).owner).write(owner());
+            let tensor = describe(view.place(), &mut (*block).axes);
+            (*block).managed.write(A::new(
+                tensor,
+                with_padding(flags, view.dtype()),
+                block.cast(),
+                Block::<A, O, N>::delete,
+            ));
+            Ok(Self::from_non_null(home.cast()))
         }
     }
 }

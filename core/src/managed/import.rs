@@ -57,7 +57,7 @@ impl<A: Abi, const N: usize> TryFrom<Managed<A>> for Imported<N> {
 }
 
 /// Validates into a blank place, which after an error is only dropped.
-#[inline]
+#[inline(always)]
 fn read<A: Abi, const N: usize>(
     managed: &Managed<A>,
     place: &mut Place<N>,
@@ -146,12 +146,8 @@ impl<const N: usize> Imported<N> {
     /// As for [`view`](Self::view), or if the tensor is not contiguous.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
-        // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed,
-        // the check makes them valid `T`s, and the slice is exactly those elements.
-        unsafe {
-            self.place.check_typed::<T>()?;
-            Ok(&*self.place.dense(self.layout().len())?)
-        }
+        // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed.
+        unsafe { self.place.typed_slice() }
     }
 
     /// Views the elements as `T`s.

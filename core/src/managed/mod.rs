@@ -6,6 +6,7 @@ mod buffer;
 mod heap;
 mod import;
 mod offer;
+mod outgoing;
 mod owner;
 mod slot;
 

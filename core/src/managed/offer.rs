@@ -1,10 +1,10 @@
 //! How an owner says what to export.
 
-use core::{ffi::c_void, fmt, marker::PhantomData};
+use core::{fmt, marker::PhantomData};
 
-use super::abi::{Abi, outgoing_flags};
-use crate::view::{Bools, Place, View, ViewMut, describe, is_bool};
-use crate::{DEFAULT_RANK_CAP, Element, Error, Flags};
+use super::outgoing::{Access, Outgoing};
+use crate::view::{Axes, Bools, Place, View, ViewMut, describe};
+use crate::{DEFAULT_RANK_CAP, Error};
 
 /// A type that owns a tensor, and can hand it over.
 ///
@@ -39,118 +39,72 @@ pub trait Export<const N: usize = DEFAULT_RANK_CAP>: Send + 'static {
 /// Writable `bool`s must have no gaps between them. When they come back, a byte above 1 becomes
 /// `true`.
 //
-// Invariant: for `'a`, `place` has the rights of the view that it came from. Those are exclusive
-// unless `flags` has `READ_ONLY`.
+// Invariant: for `'a`, `place` has the rights of the view that it came from. Those are exclusive if
+// `access` allows writes.
 pub struct Offer<'a, const N: usize = DEFAULT_RANK_CAP> {
     place: Place<N>,
-    /// The low byte of [`Flags`], which spares the stack a 64-bit field.
-    flags: u8,
+    access: Access,
     holds_bools: bool,
-    ignore_read_only: bool,
     borrow: PhantomData<&'a ()>,
 }
 
 impl<'a, T, const N: usize> From<View<'a, T, N>> for Offer<'a, N> {
     #[inline]
     fn from(view: View<'a, T, N>) -> Self {
-        Self::new(view.into_place(), Flags::READ_ONLY, false)
+        Self {
+            place: view.into_place(),
+            access: Access::Read,
+            holds_bools: false,
+            borrow: PhantomData,
+        }
     }
 }
 
 impl<'a, T, const N: usize> From<ViewMut<'a, T, N>> for Offer<'a, N> {
     #[inline]
     fn from(view: ViewMut<'a, T, N>) -> Self {
-        let holds_bools = view.holds_bools();
-        Self::new(view.into_place(), Flags::empty(), holds_bools)
+        Self {
+            holds_bools: view.holds_bools(),
+            place: view.into_place(),
+            access: Access::Write,
+            borrow: PhantomData,
+        }
     }
 }
 
 impl<'a, const N: usize> Offer<'a, N> {
-    #[inline]
-    const fn new(place: Place<N>, flags: Flags, holds_bools: bool) -> Self {
-        Self {
-            place,
-            flags: flags.bits() as u8,
-            holds_bools,
-            ignore_read_only: false,
-            borrow: PhantomData,
-        }
-    }
-
-    /// The offer of `View::from_slice`, built in place to spare the stack two copies.
-    #[inline]
-    pub(super) fn of_slice<T: Element>(elements: &'a [T], shape: &[usize]) -> Result<Self, Error> {
-        let mut offer = Self::new(Place::blank(), Flags::READ_ONLY, false);
-        (offer.place).cover(elements.as_ptr().cast_mut(), elements.len(), shape)?;
-        Ok(offer)
-    }
-
-    /// The same for `ViewMut::from_slice`.
-    #[inline]
-    pub(super) fn of_mut_slice<T: Element>(
-        elements: &'a mut [T],
-        shape: &[usize],
-    ) -> Result<Self, Error> {
-        let mut offer = Self::new(Place::blank(), Flags::empty(), is_bool::<T>());
-        (offer.place).cover(elements.as_mut_ptr(), elements.len(), shape)?;
-        Ok(offer)
-    }
-
     /// Offers a copy that was made for the consumer, who may then write it without `unsafe`.
     pub fn copied<T>(view: ViewMut<'a, T, N>) -> Self {
         Self {
-            flags: Flags::IS_COPIED.bits() as u8,
+            access: Access::WriteOwnCopy,
             ..view.into()
         }
     }
+}
 
-    #[inline]
-    pub(super) fn ignoring_read_only(self) -> Self {
-        Self {
-            ignore_read_only: true,
-            ..self
-        }
-    }
-
-    /// Writes the struct and its axes, and gives the bytes to mend when the consumer lets go.
-    ///
-    /// # Safety
-    /// `target` must be valid for a write, and `axes` for writes of twice the rank.
-    #[inline]
-    pub(super) unsafe fn publish<A: Abi>(
-        &self,
-        target: *mut A,
-        axes: *mut i64,
-        context: *mut c_void,
-        deleter: unsafe extern "C" fn(*mut A),
-    ) -> Result<Bools, Error> {
-        let Place {
-            data,
-            device,
-            ref layout,
-        } = self.place;
-        let flags = if self.ignore_read_only && !A::HAS_FLAGS {
-            Flags::empty()
-        } else {
-            Flags::from_bits_retain(self.flags.into())
-        };
-        let flags = outgoing_flags::<A>(flags, layout.dtype())?;
-        let bools = if self.holds_bools {
-            Bools::of(&self.place)?
+/// Asks an owner for its tensor, and describes it with its axes in `axes`.
+#[inline]
+pub(super) fn ask<O: Export<N>, const N: usize>(
+    owner: &mut O,
+    axes: &mut Axes<N>,
+) -> Result<Outgoing, Error> {
+    let offer = owner.offer();
+    let Offer {
+        place,
+        access,
+        holds_bools,
+        ..
+    } = offer.as_ref().map_err(|error| *error)?;
+    Ok(Outgoing {
+        bools: if *holds_bools {
+            Bools::of(place)?
         } else {
             Bools::NONE
-        };
-        // SAFETY: the caller provides the room.
-        unsafe {
-            target.write(A::new(
-                describe(data, device, layout, axes),
-                flags,
-                context,
-                deleter,
-            ))
-        };
-        Ok(bools)
-    }
+        },
+        tensor: describe(place, axes),
+        dtype: place.layout.dtype(),
+        access: *access,
+    })
 }
 
 impl<const N: usize> fmt::Debug for Offer<'_, N> {
@@ -184,6 +138,9 @@ pub struct IgnoreReadOnly<O>(pub O);
 
 impl<O: Export<N>, const N: usize> Export<N> for IgnoreReadOnly<O> {
     fn offer(&mut self) -> Result<Offer<'_, N>, Error> {
-        self.0.offer().map(Offer::ignoring_read_only)
+        self.0.offer().map(|offer| Offer {
+            access: offer.access.ignoring_read_only(),
+            ..offer
+        })
     }
 }

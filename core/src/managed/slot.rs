@@ -3,8 +3,9 @@
 use core::sync::atomic::{AtomicBool, Ordering};
 use core::{fmt, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
-use super::{Abi, Buffer, Export, Managed, Offer};
-use crate::view::Bools;
+use super::outgoing::Outgoing;
+use super::{Abi, Buffer, Export, Managed, offer};
+use crate::view::{Axes, Bools};
 use crate::{Error, ErrorKind, Refused};
 
 /// Static room for one export at a time: the struct of ABI `A`, `N` axes, and an owner `O`.
@@ -28,7 +29,7 @@ pub struct Slot<O, A, const N: usize> {
     /// Set from an export until its deleter runs.
     lent: AtomicBool,
     managed: MaybeUninit<A>,
-    axes: MaybeUninit<[[i64; N]; 2]>,
+    axes: Axes<N>,
     owner: MaybeUninit<O>,
 }
 
@@ -43,7 +44,7 @@ impl<O, A: Abi, const N: usize> Slot<O, A, N> {
         Self {
             lent: AtomicBool::new(false),
             managed: MaybeUninit::uninit(),
-            axes: MaybeUninit::uninit(),
+            axes: [[MaybeUninit::uninit(); N]; 2],
             owner: MaybeUninit::uninit(),
         }
     }
@@ -141,7 +142,11 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     where
         O: Buffer,
     {
-        self.export_with(buffer, |buffer| buffer.offer_as(shape), release::<A>)
+        self.export_with(
+            buffer,
+            |buffer, axes| buffer.elements().describe(shape, axes),
+            release::<A>,
+        )
     }
 
     /// Exports the tensor that `owner` offers, and keeps `owner` in the slot.
@@ -154,7 +159,7 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     where
         O: Export<N>,
     {
-        self.export_with(owner, O::offer, release::<A>)
+        self.export_with(owner, offer::ask, release::<A>)
     }
 
     /// As [`export`](Self::export), but the deleter drops `owner`, so there is nothing to reclaim
@@ -176,7 +181,7 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
             }
         }
 
-        let managed = self.export_with(owner, O::offer, drop_and_release::<O, A, N>)?;
+        let managed = self.export_with(owner, offer::ask, drop_and_release::<O, A, N>)?;
         self.held = None;
         Ok(managed)
     }
@@ -185,34 +190,33 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     fn export_with(
         &mut self,
         owner: O,
-        ask: impl FnOnce(&mut O) -> Result<Offer<'_, N>, Error>,
+        ask: impl FnOnce(&mut O, &mut Axes<N>) -> Result<Outgoing, Error>,
         deleter: unsafe extern "C" fn(*mut A),
     ) -> Result<Managed<A>, Refused<O>> {
         if self.held.is_some() || (cfg!(feature = "loan") && self.is_lent()) {
             return Err(Refused::new(ErrorKind::SlotBusy, owner));
         }
         let slot = self.slot.as_ptr();
-        // SAFETY: nothing is held or lent, so the slot is ours. It has room for `N`
-        // axes. The offer borrows the owner, which is not touched again while `lent` is set, so the
-        // view's rights last until the deleter runs.
+        // SAFETY: nothing is held or lent, so the slot is ours. What `ask` describes is borrowed from
+        // the owner, which is not touched again while `lent` is set, so it lasts until the deleter runs.
         unsafe {
             let home = (&raw mut (*slot).owner).cast::<O>();
-            let managed = (&raw mut (*slot).managed).cast::<A>();
+            let managed = &raw mut (*slot).managed;
             let (axes, flag) = (&raw mut (*slot).axes, &raw mut (*slot).lent);
             home.write(owner);
             // If `ask` panics, the owner can still be reclaimed.
             self.held = Some(Bools::NONE);
-            let published = match &ask(&mut *home) {
-                Ok(offer) => offer.publish(managed, axes.cast(), flag.cast(), deleter),
-                Err(error) => Err(*error),
-            };
+            let published = ask(&mut *home, &mut *axes)
+                .and_then(|outgoing| outgoing.publish(&mut *managed, flag.cast(), deleter));
             self.held = published.ok();
             if let Err(error) = published {
                 return Err(Refused::new(error, home.read()));
             }
             // Whatever carries the tensor to another thread also orders this store.
             self.lent().store(true, Ordering::Relaxed);
-            Ok(Managed::from_non_null(NonNull::new_unchecked(managed)))
+            Ok(Managed::from_non_null(NonNull::new_unchecked(
+                managed.cast(),
+            )))
         }
     }
 }

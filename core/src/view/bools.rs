@@ -176,6 +176,10 @@ impl Bools {
         len: 0,
     };
 
+    pub(crate) const fn new(start: *mut u8, len: usize) -> Self {
+        Self { start, len }
+    }
+
     /// All the bytes of a tensor of `bool`s without overlap, which must have no gaps either.
     pub(crate) fn of<const N: usize>(place: &Place<N>) -> Result<Self, Error> {
         let len = place

@@ -4,8 +4,8 @@ use core::{mem::MaybeUninit, ptr};
 
 use super::place::check_addresses;
 use super::{Place, Raw, View, ViewMut};
-use crate::abi::{DLDevice, DLDeviceType, DLTensor, SHORT_ENUMS};
-use crate::layout::{Draft, Layout};
+use crate::abi::{DLDataType, DLDevice, DLDeviceType, DLTensor, SHORT_ENUMS};
+use crate::layout::{Draft, Layout, unlikely};
 use crate::{DType, Device, Error, ErrorKind};
 
 /// Copies a description into `draft`, reading each field once, and validates the copy.
@@ -64,27 +64,55 @@ unsafe fn read(
             return Err(ErrorKind::MisalignedAxes { address }.into());
         }
     }
-    let given_strides = if strides.is_null() { shape } else { strides };
-    for axis in 0..rank {
-        // SAFETY: both pointers are aligned and not NULL, so each has `rank` numbers.
-        let (extent, stride) = unsafe { (shape.add(axis).read(), given_strides.add(axis).read()) };
-        if extent < 0 {
-            return Err(ErrorKind::NegativeExtent { axis, extent }.into());
+    let (our_shape, our_strides) = draft.lists();
+    let (our_extents, mut strides) = (our_shape.as_mut_ptr(), strides.cast_const());
+    // The usual tensor is row-major, and counting it on the way spares a second pass.
+    let (mut len, mut dense) = (1isize, true);
+    // SAFETY: each of the producer's pointers is aligned, and has `rank` numbers if it is not NULL.
+    // Our lists have room for as many, and grow only once those are all written.
+    unsafe {
+        let our_steps = our_strides.as_mut_ptr();
+        if strides.is_null() {
+            unlikely();
+            let mut finer = 1i64;
+            for axis in (0..rank).rev() {
+                our_steps.add(axis).write(finer);
+                finer = finer.wrapping_mul(shape.add(axis).read().max(1));
+            }
+            strides = our_steps;
         }
-        let extent = extent as u64;
-        draft.push(
-            usize::try_from(extent).map_err(|_| ErrorKind::ExtentTooLarge { axis, extent })?,
-            stride,
-        );
-    }
-    if strides.is_null() {
-        draft.make_row_major();
+        for axis in (0..rank).rev() {
+            let (extent, stride) = (shape.add(axis).read(), strides.add(axis).read());
+            our_extents.add(axis).write(extent as usize);
+            our_steps.add(axis).write(stride);
+            if stride == len as i64
+                && let Ok(extent @ 1..) = isize::try_from(extent)
+                && let Some(product) = len.checked_mul(extent)
+            {
+                len = product;
+            } else {
+                unlikely();
+                dense = false;
+                check_extent(axis, extent)?;
+            }
+        }
+        our_shape.set_len(rank);
+        our_strides.set_len(rank);
     }
     let byte_offset =
         isize::try_from(byte_offset).map_err(|_| ErrorKind::OffsetOverflow { byte_offset })?;
-    let (elements, span) = draft.validate(dtype, byte_offset)?;
+    let (elements, span) = draft.validate_counted(dense.then_some(len), dtype, byte_offset)?;
     check_addresses(data, elements, span)?;
     Ok((data, device))
+}
+
+#[inline]
+fn check_extent(axis: usize, extent: i64) -> Result<(), Error> {
+    match u64::try_from(extent) {
+        Ok(extent) if usize::try_from(extent).is_ok() => Ok(()),
+        Ok(extent) => Err(ErrorKind::ExtentTooLarge { axis, extent }.into()),
+        Err(_) => Err(ErrorKind::NegativeExtent { axis, extent }.into()),
+    }
 }
 
 impl<const N: usize> Place<N> {
@@ -131,51 +159,71 @@ impl<const N: usize> Place<N> {
         if dtype.is_padded() {
             return Err(ErrorKind::PaddedNeedsFlags { dtype }.into());
         }
-        let mut axes = MaybeUninit::<[[i64; N]; 2]>::uninit();
-        // SAFETY: `axes` has room for two numbers an axis.
-        let mut tensor = unsafe {
-            describe(
-                self.data,
-                self.device,
-                &self.layout,
-                axes.as_mut_ptr().cast(),
-            )
-        };
+        let mut axes = [[MaybeUninit::uninit(); N]; 2];
+        let mut tensor = describe(self, &mut axes);
         Ok(borrower(&mut tensor))
     }
 }
 
+/// Room for a shape and its strides, as C reads them.
+pub(crate) type Axes<const N: usize> = [[MaybeUninit<i64>; N]; 2];
+
 /// Describes a tensor for C, with a copy of its shape and strides in `axes`.
-///
-/// # Safety
-/// `axes` must be valid for writes of twice the rank.
-#[inline]
-pub(crate) unsafe fn describe<const N: usize>(
-    data: *mut u8,
-    device: Device,
-    layout: &Layout<N>,
-    axes: *mut i64,
-) -> DLTensor {
-    let (shape, strides) = (axes, axes.wrapping_add(layout.rank()));
-    for (axis, (extent, stride)) in layout.axes().enumerate() {
-        // SAFETY: `axis` is below the rank, and `strides` is that far into `axes`.
-        unsafe {
-            shape.add(axis).write(extent as i64);
-            strides.add(axis).write(stride);
+#[inline(always)]
+pub(crate) fn describe<const N: usize>(place: &Place<N>, axes: &mut Axes<N>) -> DLTensor {
+    let layout = &place.layout;
+    let shape = axes.as_mut_ptr().cast::<i64>();
+    let strides = shape.wrapping_add(N);
+    // SAFETY: `axes` has room for `N` of each. The whole of each list's storage may be read as bytes,
+    // initialised or not, and an extent fits `i64`, so where the widths agree so do the bits.
+    unsafe {
+        if size_of::<usize>() == size_of::<i64>() && N <= crate::DEFAULT_RANK_CAP {
+            // A few vector moves, where a loop over the rank takes three times the instructions.
+            let (our_shape, our_strides) = layout.lists();
+            let copy = |start: usize, len: usize| {
+                shape
+                    .add(start)
+                    .copy_from_nonoverlapping(our_shape.as_ptr().add(start).cast(), len);
+                strides
+                    .add(start)
+                    .copy_from_nonoverlapping(our_strides.as_ptr().add(start), len);
+            };
+            let usual = N.min(4);
+            copy(0, usual);
+            if layout.rank() > usual {
+                unlikely();
+                copy(usual, N.saturating_sub(4));
+            }
+        } else {
+            for (axis, (extent, stride)) in layout.axes().enumerate() {
+                shape.add(axis).write(extent as i64);
+                strides.add(axis).write(stride);
+            }
         }
     }
+    let Place { data, device, .. } = *place;
     // Some consumers mishandle `byte_offset`, so it is kept only where `data` may be a handle. An
     // offset below 0 comes from elements below `data`, which is therefore an address.
     let (data, byte_offset) = match layout.byte_offset() {
-        _ if layout.is_empty() => (ptr::null_mut(), 0),
-        offset @ 0.. if !device.is_host_readable() => (data, offset as u64),
+        _ if layout.is_empty() => {
+            unlikely();
+            (ptr::null_mut(), 0)
+        }
+        0 => (data, 0),
+        offset @ 1.. if !device.is_host_readable() => (data, offset as u64),
         offset => (data.wrapping_offset(offset), 0),
+    };
+    let dtype = if cfg!(target_endian = "little") {
+        // SAFETY: any four bytes are a `DLDataType`, and in this order they are the word's own.
+        unsafe { core::mem::transmute::<u32, DLDataType>(layout.dtype().word()) }
+    } else {
+        layout.dtype().into()
     };
     DLTensor {
         data: data.cast(),
         device: device.into(),
         ndim: layout.rank() as i32,
-        dtype: layout.dtype().into(),
+        dtype,
         shape,
         strides,
         byte_offset,

@@ -12,7 +12,7 @@ mod raw;
 mod shared;
 
 pub(crate) use bools::Bools;
-pub(crate) use dl_tensor::describe;
+pub(crate) use dl_tensor::{Axes, describe};
 pub use exclusive::ViewMut;
 pub use expect::Expect;
 pub use iter::{Iter, IterMut};

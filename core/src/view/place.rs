@@ -16,12 +16,11 @@ pub(crate) struct Place<const N: usize> {
     pub(crate) layout: Layout<N>,
 }
 
-// One block copy, where a derived clone would build each list on the stack and then move it.
 impl<const N: usize> Clone for Place<N> {
+    /// One block move, where `heapless` would copy number by number.
     #[inline]
     fn clone(&self) -> Self {
-        // SAFETY: a place is a pointer and numbers, some in inline lists. It owns nothing, so its
-        // bytes are a second place.
+        // SAFETY: a place is plain numbers, inline, and owns nothing that a drop could free twice.
         unsafe { core::ptr::read(self) }
     }
 }
@@ -40,13 +39,16 @@ pub(super) fn check_addresses(
     if address == 0 {
         return Err(ErrorKind::NullData { elements }.into());
     }
-    match (
-        address.checked_add_signed(span.start),
-        address.checked_add_signed(span.end),
-    ) {
-        (Some(1..), Some(_)) => Ok(()),
-        _ => Err(ErrorKind::AddressWrap { address }.into()),
+    // The span fits `isize`, so its ends lie in order unless the address space ends between them, and
+    // its start is on the side of `data` that its sign says unless it ends before that.
+    let (lowest, end) = (
+        address.wrapping_add_signed(span.start),
+        address.wrapping_add_signed(span.end),
+    );
+    if lowest == 0 || end < lowest || (lowest < address) != (span.start < 0) {
+        return Err(ErrorKind::AddressWrap { address }.into());
     }
+    Ok(())
 }
 
 impl<const N: usize> Place<N> {
@@ -89,25 +91,16 @@ impl<const N: usize> Place<N> {
         found: usize,
         shape: &[usize],
     ) -> Result<Self, Error> {
-        let mut place = Self::blank();
-        place.cover(data, found, shape)?;
-        Ok(place)
-    }
-
-    /// [`over_slice`](Self::over_slice) into a blank place, which after an error is only dropped.
-    #[inline]
-    pub(crate) fn cover<T: Element>(
-        &mut self,
-        data: *mut T,
-        found: usize,
-        shape: &[usize],
-    ) -> Result<(), Error> {
-        self.data = data.cast();
-        let mut draft = self.layout.draft();
-        draft.set_row_major(shape)?;
-        match draft.validate(DType::of::<T>(), 0)? {
-            (expected, _) if expected == found => Ok(()),
-            (expected, _) => Err(ErrorKind::CountMismatch { expected, found }.into()),
+        let layout = Layout::row_major(DType::of::<T>(), shape)?;
+        match layout.len() {
+            expected if expected != found => {
+                Err(ErrorKind::CountMismatch { expected, found }.into())
+            }
+            _ => Ok(Self {
+                data: data.cast(),
+                device: Device::CPU,
+                layout,
+            }),
         }
     }
 
@@ -193,6 +186,19 @@ impl<const N: usize> Place<N> {
             unsafe { self.check_bools(0) }?;
         }
         Ok(())
+    }
+
+    /// The elements as a slice, if they are contiguous and pass [`check_typed`](Self::check_typed).
+    ///
+    /// # Safety
+    /// If the device is host-readable, the elements must be readable and unchanging for `'a`.
+    #[inline]
+    pub(crate) unsafe fn typed_slice<'a, T: Element>(&self) -> Result<&'a [T], Error> {
+        // SAFETY: the check makes the elements valid `T`s, and the slice is exactly those elements.
+        unsafe {
+            self.check_typed::<T>()?;
+            Ok(&*self.dense(self.layout.len())?)
+        }
     }
 
     /// Checks that each element can be written without touching another.

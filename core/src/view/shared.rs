@@ -156,6 +156,16 @@ impl<'a, const N: usize> View<'a, Raw, N> {
         Ok(unsafe { Self::from_place(place) })
     }
 
+    /// The elements as a slice of `T`s, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`typed`](Self::typed), or if the view is not contiguous.
+    #[inline]
+    pub fn as_slice_of<T: Element>(&self) -> Result<&'a [T], Error> {
+        // SAFETY: invariant 1 lets us read the elements for `'a`.
+        unsafe { self.place.typed_slice() }
+    }
+
     /// Views the elements as `T`s.
     ///
     /// # Errors

@@ -4,22 +4,13 @@ use std::sync::Arc;
 
 use dlport::{Element, ErrorKind, Raw, capped};
 
-use super::{Rights, Tensor, with_layout};
+use super::{Rights, Tensor, any_view::widen, with_view};
 use crate::{Error, TensorView, TensorViewMut};
 
 impl Tensor {
-    /// `layout` must be this tensor's own.
-    #[inline]
-    fn view_under<const N: usize>(&self, layout: capped::Layout<N>) -> capped::View<'_, Raw, N> {
-        // SAFETY: by invariant 1 the elements are live while `self` is borrowed. They are written
-        // only through a sole handle, which this borrow rules out.
-        unsafe { capped::View::from_raw_parts(self.data, self.device, layout) }
-            .expect("a tensor's description is valid")
-    }
-
     /// Views the tensor, whatever its dtype, alignment and device.
     pub fn raw_view(&self) -> TensorView<'_, Raw> {
-        self.view_under(self.layout())
+        with_view!(self, |view| widen(view))
     }
 
     /// Views the elements as `T`s.
@@ -37,11 +28,7 @@ impl Tensor {
     /// As for [`view`](Self::view), or if the tensor is not contiguous.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
-        with_layout!(self, |layout| self
-            .view_under(layout.clone())
-            .typed()
-            .and_then(|view| view.as_slice()))
-        .map_err(self.cannot("take a slice of"))
+        with_view!(self, |view| view.as_slice_of()).map_err(self.cannot("take a slice of"))
     }
 
     /// Views the tensor mutably, whatever its dtype, alignment and device.
@@ -59,7 +46,13 @@ impl Tensor {
     ) -> Result<TensorViewMut<'a, T>, Error> {
         let view = self.check_exclusive().and_then(|()| {
             // SAFETY: the memory is exclusive and this is its only handle, which stays borrowed.
-            unsafe { capped::ViewMut::from_raw_parts(self.data, self.device, self.layout()) }
+            unsafe {
+                capped::ViewMut::from_raw_parts(
+                    self.base_ptr().cast_mut(),
+                    self.device(),
+                    self.layout(),
+                )
+            }
         });
         view.and_then(convert).map_err(self.cannot("write"))
     }
@@ -115,7 +108,7 @@ impl Tensor {
         if self.dtype().is_packed() {
             return self.raw_view().check(&dlport::Expect::new().contiguous());
         }
-        with_layout!(self, |layout| layout.check_disjoint())
+        with_view!(self, |view| view.layout().check_disjoint())
     }
 
     /// Whether a mutable view would be granted.

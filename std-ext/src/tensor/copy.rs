@@ -83,7 +83,7 @@ impl Tensor {
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>, Error> {
         let copy = || {
             let source = self.raw_view();
-            check_host(self.device)?;
+            check_host(self.device())?;
             source.check(&Expect::new().dtype(T::DTYPE))?;
             let mut elements = zeroed_vec(self.len())?;
             TensorViewMut::from_slice(&mut elements, self.shape())?.copy_from(&source)?;

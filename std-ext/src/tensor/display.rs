@@ -22,8 +22,14 @@ impl fmt::Display for Tensor {
         if self.is_empty() {
             return f.write_str("[]");
         }
-        if !self.device.is_host_readable() {
-            return write!(f, "<{}{:?} on {}>", self.dtype(), self.shape(), self.device);
+        if !self.device().is_host_readable() {
+            return write!(
+                f,
+                "<{}{:?} on {}>",
+                self.dtype(),
+                self.shape(),
+                self.device()
+            );
         }
         let elide = self.len().saturating_mul(self.dtype().lanes().into()) > SHOWN_WHOLE;
         Printer {
@@ -45,9 +51,9 @@ impl fmt::Debug for Tensor {
             self.dtype(),
             self.shape(),
             self.strides(),
-            self.device
+            self.device()
         )?;
-        if self.device.is_host_readable() {
+        if self.device().is_host_readable() {
             f.write_char(if self.rank() > 1 && !self.is_empty() {
                 '\n'
             } else {

@@ -2,31 +2,36 @@
 
 use std::sync::Arc;
 
-use dlport::{Abi, Export, Flags, Imported, Legacy, Managed, Refused, Versioned, capped};
+use dlport::{Abi, Export, Flags, Legacy, Managed, Owner, Raw, Refused, Versioned, capped};
 
-use super::{Rights, Tensor, is_above_cap, with_layout};
-use crate::{Error, MAX_RANK};
+use super::{AnyView, Rights, Tensor, any_view::INLINE_RANK, is_above_cap, with_view};
+use crate::{Error, MAX_RANK, TensorView};
+
+/// The owner as storage, and the rights that the import had.
+#[inline]
+fn storage_of<const N: usize>(imported: capped::Imported<N>) -> (Arc<Owner>, Rights) {
+    let rights = match (
+        imported.flags().contains(Flags::READ_ONLY),
+        imported.is_exclusive(),
+    ) {
+        (true, _) => Rights::ReadOnly,
+        (false, false) => Rights::Shared,
+        (false, true) => Rights::Exclusive,
+    };
+    (Arc::new(imported.into_parts().owner), rights)
+}
 
 impl<const N: usize> From<capped::Imported<N>> for Tensor {
     #[inline]
     fn from(imported: capped::Imported<N>) -> Self {
-        let rights = match (
-            imported.flags().contains(Flags::READ_ONLY),
-            imported.is_exclusive(),
-        ) {
-            (true, _) => Rights::ReadOnly,
-            (false, false) => Rights::Shared,
-            (false, true) => Rights::Exclusive,
-        };
-        let capped::Parts {
-            layout,
-            base_ptr,
-            device,
-            owner,
-            ..
-        } = imported.into_parts();
-        // SAFETY: these are the parts of a validated import, under the rights that it had.
-        unsafe { Self::from_storage(Arc::new(owner), base_ptr, device, &layout, rights) }
+        // SAFETY: the view stays with the owner that keeps its elements.
+        let view = AnyView::new(unsafe { unbound(imported.raw_view()) });
+        let (storage, rights) = storage_of(imported);
+        Self {
+            storage,
+            rights,
+            view,
+        }
     }
 }
 
@@ -36,17 +41,40 @@ impl<A: Abi> TryFrom<Managed<A>> for Tensor {
     /// Validates a tensor. A refusal hands it back, to drop or to forward.
     #[inline]
     fn try_from(managed: Managed<A>) -> Result<Self, Self::Error> {
-        match Imported::try_from(managed) {
+        match capped::Imported::<INLINE_RANK>::try_from(managed) {
             Ok(imported) => Ok(imported.into()),
-            Err(refused) if is_above_cap(&refused.error()) => import_large(refused.into_inner()),
+            Err(refused) if is_above_cap(&refused.error()) => {
+                let (view, (storage, rights)) = import_large(refused.into_inner())?;
+                Ok(Self {
+                    storage,
+                    rights,
+                    view: AnyView::Large(view),
+                })
+            }
             Err(refused) => Err(refused),
         }
     }
 }
 
+type Large = (Arc<TensorView<'static, Raw>>, (Arc<Owner>, Rights));
+
+/// Gives the parts, since returning a whole tensor would cost the usual path one more move of it.
 #[cold]
-fn import_large<A: Abi>(managed: Managed<A>) -> Result<Tensor, Refused<Managed<A>>> {
-    capped::Imported::<MAX_RANK>::try_from(managed).map(Tensor::from)
+fn import_large<A: Abi>(managed: Managed<A>) -> Result<Large, Refused<Managed<A>>> {
+    let imported = capped::Imported::<MAX_RANK>::try_from(managed)?;
+    // SAFETY: the caller keeps the view with the owner that keeps its elements.
+    Ok((
+        Arc::new(unsafe { unbound(imported.raw_view()) }),
+        storage_of(imported),
+    ))
+}
+
+/// # Safety
+/// The result must be used only while the view's elements stay live and unchanged.
+#[inline]
+unsafe fn unbound<const N: usize>(view: capped::View<'_, Raw, N>) -> capped::View<'static, Raw, N> {
+    // SAFETY: only the lifetime changes.
+    unsafe { std::mem::transmute(view) }
 }
 
 impl Tensor {
@@ -82,7 +110,7 @@ impl Tensor {
     ///
     /// # Errors
     /// If the allocator refuses.
-    #[inline]
+    #[inline(always)]
     pub fn to_versioned(&self) -> Result<Versioned, Error> {
         // SAFETY: the flag forbids writes, and nothing here writes while the export has its share.
         unsafe { self.share(Flags::READ_ONLY) }.map_err(self.cannot("export"))
@@ -147,11 +175,25 @@ impl Tensor {
 
     /// # Safety
     /// The flags must be true.
-    #[inline]
+    #[inline(always)]
     pub(crate) unsafe fn share<A: Abi>(&self, flags: Flags) -> Result<Managed<A>, dlport::Error> {
-        // SAFETY: the clone keeps the elements live, and keeps every handle from being the sole one.
-        Ok(with_layout!(self, |layout| unsafe {
-            Managed::from_parts(layout, self.data, self.storage.clone(), self.device, flags)
-        })?)
+        match &self.view {
+            // SAFETY: the clone keeps the elements live, and keeps every handle from being the sole one.
+            AnyView::Inline(view) => unsafe {
+                Managed::export_unchecked(view, flags, || self.storage.clone())
+            },
+            // SAFETY: the caller's promise.
+            AnyView::Large(_) => unsafe { self.share_any(flags) },
+        }
+    }
+
+    /// [`share`](Self::share) at any rank, kept out of line.
+    #[cold]
+    #[inline(never)]
+    unsafe fn share_any<A: Abi>(&self, flags: Flags) -> Result<Managed<A>, dlport::Error> {
+        // SAFETY: as in `share`.
+        with_view!(self, |view| unsafe {
+            Managed::export_unchecked(view, flags, || self.storage.clone())
+        })
     }
 }

@@ -1,16 +1,17 @@
 //! The Arc-backed tensor, and its description.
 
 mod access;
+mod any_view;
 mod copy;
 mod display;
 mod exchange;
-mod layout;
+
 mod ops;
 
 use std::{any::Any, ffi::c_void, sync::Arc};
 
+use any_view::{AnyView, with_view};
 use dlport::{DType, Device, Element, ErrorKind, Refused, capped};
-use layout::{AnyLayout, with_layout};
 
 use crate::{Error, MAX_RANK, TensorLayout};
 
@@ -33,17 +34,15 @@ use crate::{Error, MAX_RANK, TensorLayout};
 /// ```
 //
 // Invariants:
-// 1. `data`, `device` and `layout` make a valid view, whose elements stay live and initialised as
-//    long as `storage`, and are not written by others while we view them.
+// 1. The elements of `view` stay live and initialised as long as `storage`, and are not written by
+//    others while we read them. Its pointer may be written through if `rights` allows.
 // 2. `rights` holds for those elements, and `storage` accepts any bytes in them.
 // 3. Whatever else in this crate can reach the elements holds a clone of `storage`.
 #[derive(Clone)]
 pub struct Tensor {
     storage: Arc<dyn Any + Send + Sync>,
-    data: *mut c_void,
-    device: Device,
     rights: Rights,
-    layout: AnyLayout,
+    view: AnyView,
 }
 
 /// What the holders of a storage, taken together, may do with it.
@@ -55,10 +54,6 @@ pub(crate) enum Rights {
     Exclusive,
 }
 
-// SAFETY: the storage is `Send` and `Sync`, and `data` only points into it.
-unsafe impl Send for Tensor {}
-// SAFETY: a shared reference grants only reads.
-unsafe impl Sync for Tensor {}
 // The storage is only ever kept or dropped, so a panic cannot leave it half changed.
 impl std::panic::UnwindSafe for Tensor {}
 impl std::panic::RefUnwindSafe for Tensor {}
@@ -74,12 +69,13 @@ impl Tensor {
         layout: &capped::Layout<N>,
         rights: Rights,
     ) -> Self {
+        // SAFETY: the caller promises that the storage keeps these elements, and the view stays with it.
+        let view = unsafe { capped::View::from_raw_parts(data, device, layout.clone()) };
+        let view = AnyView::new(view.expect("storage lies within the address space"));
         Self {
             storage,
-            data,
-            device,
             rights,
-            layout: layout.into(),
+            view,
         }
     }
 
@@ -92,17 +88,20 @@ impl Tensor {
         shape: &[usize],
     ) -> Result<Self, Refused<Vec<T>>> {
         let layout = match capped::View::<T, MAX_RANK>::from_slice(&elements, shape) {
-            Ok(view) => view.layout().into(),
+            Ok(view) => view.layout().clone(),
             Err(error) => return Err(Refused::new(error, elements)),
         };
-        // The elements stay put when the vector moves, and only `try_into_vec` reads them through it.
         let data = elements.as_mut_ptr().cast();
-        Ok(Self {
-            storage: Arc::new(elements),
-            data,
-            device: Device::CPU,
-            rights: Rights::Exclusive,
-            layout,
+        // SAFETY: the layout is the vector's elements, which stay put when it moves. Nothing reads them
+        // through the vector until `try_into_vec` has checked them.
+        Ok(unsafe {
+            Self::from_storage(
+                Arc::new(elements),
+                data,
+                Device::CPU,
+                &layout,
+                Rights::Exclusive,
+            )
         })
     }
 
@@ -131,12 +130,12 @@ impl Tensor {
 
     /// The type of an element.
     pub fn dtype(&self) -> DType {
-        with_layout!(self, |layout| layout.dtype())
+        with_view!(self, |view| view.dtype())
     }
 
     /// Where the memory is.
     pub fn device(&self) -> Device {
-        self.device
+        with_view!(self, |view| view.device())
     }
 
     /// The number of axes.
@@ -146,17 +145,17 @@ impl Tensor {
 
     /// The extent of each axis.
     pub fn shape(&self) -> &[usize] {
-        with_layout!(self, |layout| layout.shape())
+        with_view!(self, |view| view.shape())
     }
 
     /// The distance between neighbours on each axis, in elements.
     pub fn strides(&self) -> &[i64] {
-        with_layout!(self, |layout| layout.strides())
+        with_view!(self, |view| view.strides())
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        with_layout!(self, |layout| layout.len())
+        with_view!(self, |view| view.layout().len())
     }
 
     /// Whether an extent is 0.
@@ -166,23 +165,22 @@ impl Tensor {
 
     /// Whether the tensor is dense and row-major, ignoring axes of extent 1. An empty one is.
     pub fn is_contiguous(&self) -> bool {
-        with_layout!(self, |layout| layout.is_contiguous())
+        with_view!(self, |view| view.layout().is_contiguous())
     }
 
     /// The whole layout.
     pub fn layout(&self) -> TensorLayout {
-        self.layout.widened()
+        self.raw_view().layout().clone()
     }
 
     /// The pointer or device handle that the layout's offsets count from.
     pub fn base_ptr(&self) -> *const c_void {
-        self.data
+        with_view!(self, |view| view.base_ptr())
     }
 
     /// The address of element 0, on a device that has addresses.
     pub fn as_ptr(&self) -> *const c_void {
-        self.data
-            .wrapping_byte_offset(with_layout!(self, |layout| layout.byte_offset()))
+        with_view!(self, |view| view.as_ptr())
     }
 
     /// Whether the producer forbade writes.
@@ -201,15 +199,25 @@ impl Tensor {
         &mut self.storage
     }
 
+    /// The storage, if it is an `S`.
+    #[cfg(feature = "loan")]
+    pub(crate) fn storage<S: Any>(&self) -> Option<&S> {
+        self.storage.downcast_ref()
+    }
+
     /// Puts what was attempted, and this tensor's description, before an error.
+    #[inline]
     pub(crate) fn cannot(&self, action: &'static str) -> impl Fn(dlport::Error) -> Error {
-        move |cause| {
-            let (dtype, shape, device) = (self.dtype(), self.shape(), self.device);
-            Error::new(
-                format!("cannot {action} {dtype}{shape:?} on {device}"),
-                cause,
-            )
-        }
+        move |cause| self.in_context(action, cause)
+    }
+
+    #[cold]
+    fn in_context(&self, action: &str, cause: dlport::Error) -> Error {
+        let (dtype, shape, device) = (self.dtype(), self.shape(), self.device());
+        Error::new(
+            format!("cannot {action} {dtype}{shape:?} on {device}"),
+            cause,
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::RangeBounds;
 
-use super::{AnyLayout, Tensor, is_above_cap, with_layout};
+use super::{AnyView, Tensor, any_view::widen, is_above_cap, with_view};
 use crate::Error;
 
 macro_rules! operation {
@@ -10,25 +10,17 @@ macro_rules! operation {
         #[doc = concat!($summary, "\n\n# Errors\nAs for [`Layout::", stringify!($name),
             "`](dlport::capped::Layout::", stringify!($name), ").")]
         pub fn $name(&self, $($argument: $type),*) -> Result<Self, Error> {
-            let layout = match with_layout!(self, |layout| layout.$name($($argument.clone()),*).map(|new| (&new).into())) {
-                Err(error) if is_above_cap(&error) => self.layout().$name($($argument),*).map(|new| (&new).into()),
-                other => other,
-            };
-            Ok(self.narrowed(layout.map_err(self.cannot(stringify!($name)))?))
+            let view = with_view!(self, |view| match view.$name($($argument.clone()),*) {
+                Err(error) if is_above_cap(&error) => widen(view).$name($($argument),*).map(AnyView::new),
+                other => other.map(AnyView::new),
+            });
+            let view = view.map_err(self.cannot(stringify!($name)))?;
+            Ok(Self { storage: self.storage.clone(), rights: self.rights, view })
         }
     };
 }
 
 impl Tensor {
-    /// Another handle, under a layout that addresses only elements of this one.
-    fn narrowed(&self, layout: AnyLayout) -> Self {
-        Self {
-            storage: self.storage.clone(),
-            layout,
-            ..*self
-        }
-    }
-
     operation!("Keeps every `step`th index of `range` on an axis.", slice(axis: usize, range: impl RangeBounds<usize> + Clone, step: usize));
     operation!("Fixes an axis at `index`, and removes it.", select(axis: usize, index: usize));
     operation!("Reverses an axis.", flip(axis: usize));

@@ -1,0 +1,144 @@
+//! A layout under construction, with its rank cap erased so that every cap shares the code.
+
+use core::ops::Range;
+
+use heapless::vec::VecView;
+
+use super::validate::{Summary, Tally};
+use crate::{DType, Error, ErrorKind};
+
+/// A layout of any rank cap that starts with no axes, is filled in, and is then validated in place.
+pub(crate) struct Draft<'a> {
+    summary: &'a mut Summary,
+    shape: &'a mut VecView<usize>,
+    strides: &'a mut VecView<i64>,
+}
+
+#[inline]
+pub(crate) fn check_rank(expected: usize, found: usize) -> Result<(), Error> {
+    if expected == found {
+        Ok(())
+    } else {
+        Err(ErrorKind::RankMismatch { expected, found }.into())
+    }
+}
+
+impl<'a> Draft<'a> {
+    #[inline]
+    pub(super) fn new(
+        summary: &'a mut Summary,
+        shape: &'a mut VecView<usize>,
+        strides: &'a mut VecView<i64>,
+    ) -> Self {
+        Self {
+            summary,
+            shape,
+            strides,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check_room(&self, rank: usize) -> Result<(), Error> {
+        let cap = self.shape.capacity();
+        if rank > cap {
+            Err(ErrorKind::RankAboveCap { rank, cap }.into())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Adds an axis, for which the caller has checked that there is room.
+    // A call would force the draft into memory.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, extent: usize, stride: i64) {
+        let _ = self.shape.push(extent);
+        let _ = self.strides.push(stride);
+    }
+
+    #[inline]
+    pub(super) fn extend(
+        &mut self,
+        rank: usize,
+        axes: impl Iterator<Item = (usize, i64)>,
+    ) -> Result<(), Error> {
+        self.check_room(rank)?;
+        axes.for_each(|(extent, stride)| self.push(extent, stride));
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn set_axes(&mut self, shape: &[usize], strides: &[i64]) -> Result<(), Error> {
+        check_rank(shape.len(), strides.len())?;
+        self.extend(
+            shape.len(),
+            shape.iter().copied().zip(strides.iter().copied()),
+        )
+    }
+
+    #[inline]
+    fn set_shape(&mut self, shape: &[usize]) -> Result<(), Error> {
+        self.extend(shape.len(), shape.iter().map(|&extent| (extent, 0)))
+    }
+
+    #[inline]
+    pub(super) fn set_row_major(&mut self, shape: &[usize]) -> Result<(), Error> {
+        self.set_shape(shape)?;
+        make_dense(self.axes_mut().rev());
+        Ok(())
+    }
+
+    pub(super) fn set_column_major(&mut self, shape: &[usize]) -> Result<(), Error> {
+        self.set_shape(shape)?;
+        make_dense(self.axes_mut());
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn axes_mut(&mut self) -> impl DoubleEndedIterator<Item = (&usize, &mut i64)> {
+        self.shape.iter().zip(self.strides.iter_mut())
+    }
+
+    /// The lists themselves, for a caller that can fill them faster than `push` does.
+    #[inline]
+    pub(crate) fn lists(&mut self) -> (&mut VecView<usize>, &mut VecView<i64>) {
+        (self.shape, self.strides)
+    }
+
+    /// Establishes the invariants of `Layout`, and gives its element count and span.
+    pub(crate) fn validate(
+        self,
+        dtype: DType,
+        byte_offset: isize,
+    ) -> Result<(usize, Range<isize>), Error> {
+        self.validate_counted(None, dtype, byte_offset)
+    }
+
+    /// [`validate`](Self::validate) for a caller that may have seen, as it filled the axes in, that
+    /// they are row-major with `dense_len` elements.
+    #[inline(always)]
+    pub(crate) fn validate_counted(
+        self,
+        dense_len: Option<isize>,
+        dtype: DType,
+        byte_offset: isize,
+    ) -> Result<(usize, Range<isize>), Error> {
+        let tally = match dense_len {
+            Some(len) => Tally::dense(len),
+            None => Tally::of(self.shape, self.strides)?,
+        };
+        let summary = tally.summary(dtype, byte_offset)?;
+        *self.summary = summary;
+        Ok((summary.len, summary.span_start..summary.span_end))
+    }
+}
+
+/// Gives dense strides to axes that come finest first.
+// The product wraps only if the count does, which validation refuses, or the tensor is empty.
+#[inline]
+fn make_dense<'a>(axes: impl Iterator<Item = (&'a usize, &'a mut i64)>) {
+    let mut finer = 1usize;
+    for (&extent, stride) in axes {
+        *stride = finer as i64;
+        finer = finer.wrapping_mul(extent.max(1));
+    }
+}
