@@ -6,6 +6,7 @@ mod copies;
 mod exports;
 mod imports;
 mod layouts;
+mod misuse;
 mod peers;
 mod printing;
 mod tensors;

@@ -1,0 +1,6 @@
+//! Each lifetime and `Send` rule, as a program that must not compile.
+
+#[test]
+fn misuse_does_not_compile() {
+    trybuild::TestCases::new().compile_fail("tests/library/misuse/*.rs");
+}
