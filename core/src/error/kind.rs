@@ -194,8 +194,8 @@ pub enum ErrorKind {
     /// The kind of message is unknown, or is meant for the other end.
     #[error("this end takes no message of kind {kind:#x}")]
     UnexpectedMessage { kind: u8 } = 102,
-    /// A tensor record's flags are unknown, or not allowed in its message.
-    #[error("a tensor record cannot have flags {flags:#x} here")]
+    /// A tensor record's flags are unknown.
+    #[error("a tensor record cannot have flags {flags:#x}")]
     RecordFlags { flags: u8 } = 103,
     /// The message does not belong to the current runs of both ends.
     #[error("epoch {epoch} is not the current one")]
@@ -212,7 +212,7 @@ pub enum ErrorKind {
     /// The message names a slot beyond the table.
     #[error("there is no slot {slot}")]
     UnknownSlot { slot: u8 } = 108,
-    /// There is no room for another call, standing loan or region.
+    /// There is no room for another call, standing loan, region or carved buffer.
     #[error("all {capacity} places in the table are taken")]
     TableFull { capacity: usize } = 109,
     /// The call has more tensors than one of the ends can hold.
@@ -281,6 +281,12 @@ pub enum ErrorKind {
     /// The buffer is not inside any region of this end.
     #[error("the buffer at {address:#x} is in no registered region")]
     ForeignBuffer { address: usize } = 131,
+    /// The message belongs to another link.
+    #[error("the message is for link {link}")]
+    ForeignLink { link: u32 } = 132,
+    /// A standing loan's message has a note, or anything but one read-only block of a region.
+    #[error("a standing loan must be one read-only block, with no note")]
+    MalformedStand = 133,
 }
 
 impl ErrorKind {
@@ -339,7 +345,8 @@ impl ErrorKind {
             DTypeMismatch { found: dtype, .. }
             | UnsupportedDType { dtype }
             | PaddedNeedsFlags { dtype } => dtype.word().into(),
-            NotConnected | MissingTensor | InlineTensor | CallLost | Unanswered => 0,
+            NotConnected | MissingTensor | InlineTensor | CallLost | Unanswered
+            | MalformedStand => 0,
             ProtocolVersion { version: value }
             | UnexpectedMessage { kind: value }
             | RecordFlags { flags: value }
@@ -350,6 +357,7 @@ impl ErrorKind {
             | RegionInUse { id: value }
             | NotStanding { slot: value } => value.into(),
             CacheFailed { code } => code.into(),
+            ForeignLink { link } => link.into(),
             TooWideForWire { value } => value,
             StaleEpoch { epoch: value }
             | EpochReused { epoch: value }

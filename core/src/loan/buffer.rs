@@ -1,5 +1,6 @@
 //! What a lender lends: the `Lend` trait, and the buffers carved from a region.
 
+use core::fmt;
 use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
@@ -11,10 +12,11 @@ use crate::{Element, Error};
 /// A handle that owns or shares some bytes of a region. A [`Lender`](super::Lender) keeps the handle
 /// while the bytes are lent, which is what stops its user from reaching them.
 ///
-/// [`Carved`] is the ready-made one. Implement this to lend from another allocator.
+/// [`Carved`] is the ready-made one. Implement this to lend from another allocator; such a lender
+/// cannot carve.
 ///
 /// # Safety
-/// From a call of either method until the value is next used or dropped, however it is moved:
+/// From a call of any method until the value is next used or dropped, however it is moved:
 ///
 /// - the bytes that `memory` gave stay allocated and initialised, and nothing on this side writes
 ///   them;
@@ -24,6 +26,11 @@ pub unsafe trait Lend: 'static {
     /// All the bytes, padding up to a cache line included. A layout's byte offset counts from the
     /// first. Every call gives the same answer.
     fn memory(&self) -> NonNull<[u8]>;
+
+    /// How many of those bytes are not padding. A layout must fit them.
+    fn data_len(&self) -> usize {
+        self.memory().len()
+    }
 
     /// Whether this is the only way to reach the bytes, so that they may be lent writable.
     fn is_exclusive(&mut self) -> bool;
@@ -35,7 +42,7 @@ pub unsafe trait Lend: 'static {
 /// merely dropped keeps its place in the region for good.
 ///
 /// # Invariants
-/// `block` is initialised memory that no other buffer covers, and its region counts this buffer, so
+/// `block` is initialised memory that no other buffer covers, and its lender lists this buffer, so
 /// the memory outlives it. `len <= block.len`.
 #[derive(Debug)]
 #[must_use = "a dropped buffer never returns to its region"]
@@ -97,6 +104,10 @@ unsafe impl Lend for Carved {
         self.block.bytes()
     }
 
+    fn data_len(&self) -> usize {
+        self.len
+    }
+
     fn is_exclusive(&mut self) -> bool {
         true
     }
@@ -106,7 +117,6 @@ unsafe impl Lend for Carved {
 /// cannot reach its bytes until [`Lender::end_dma`](super::Lender::end_dma).
 ///
 /// Dropping it leaks the buffer, because the transfer may still be running.
-#[derive(Debug)]
 #[must_use = "only `end_dma` gives the buffer back"]
 pub struct Filling<B = Carved> {
     pub(super) buffer: ManuallyDrop<B>,
@@ -117,5 +127,14 @@ impl<B> Filling<B> {
     /// The bytes that the transfer may write.
     pub fn memory(&self) -> NonNull<[u8]> {
         self.block.bytes()
+    }
+}
+
+/// It leaves out the buffer, whose own `Debug` might read the bytes.
+impl<B> fmt::Debug for Filling<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Filling")
+            .field("block", &self.block)
+            .finish_non_exhaustive()
     }
 }

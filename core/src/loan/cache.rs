@@ -8,6 +8,8 @@ use core::ptr::NonNull;
 /// The hooks get whole lines inside the region, never an empty range. Each must have finished,
 /// barriers included, when it returns. An `Err` becomes the value of
 /// [`ErrorKind::CacheFailed`](crate::ErrorKind::CacheFailed).
+///
+/// For regions of several kinds on one endpoint, use `&'static mut dyn Cache` or `Box<dyn Cache>`.
 pub trait Cache: 'static {
     /// The size of a line, a power of two. It is asked once. Where the two cores differ, give the
     /// larger, so that carved buffers suit both.
@@ -51,20 +53,49 @@ impl Cache for Coherent {
     }
 }
 
-/// Hooks together with the owner of the memory, as [`Region::from_raw`](super::Region::from_raw)
-/// pairs them.
-impl<C: Cache, O: 'static> Cache for (C, O) {
-    fn line_size(&self) -> usize {
-        self.0.line_size()
+/// Hooks together with the owner of their memory, for [`Region::from_raw`](super::Region::from_raw).
+#[derive(Debug)]
+pub struct Owning<C, O> {
+    cache: C,
+    owner: O,
+}
+
+impl<C, O> Owning<C, O> {
+    /// Keeps `owner` for as long as `cache`.
+    pub const fn new(cache: C, owner: O) -> Self {
+        Self { cache, owner }
     }
 
-    unsafe fn clean(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
-        // SAFETY: the caller's promise about the range is the one that the inner hook needs.
-        unsafe { self.0.clean(start, len) }
-    }
-
-    unsafe fn invalidate(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
-        // SAFETY: as in `clean`.
-        unsafe { self.0.invalidate(start, len) }
+    /// The hooks and the owner.
+    pub fn into_parts(self) -> (C, O) {
+        (self.cache, self.owner)
     }
 }
+
+macro_rules! forward_cache {
+    ([$($generics:tt)*] $type:ty, |$this:ident| $inner:expr) => {
+        impl<$($generics)*> Cache for $type {
+            fn line_size(&self) -> usize {
+                let $this = self;
+                $inner.line_size()
+            }
+
+            unsafe fn clean(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+                let $this = self;
+                // SAFETY: the caller's promise about the range is the one that the inner hook needs.
+                unsafe { $inner.clean(start, len) }
+            }
+
+            unsafe fn invalidate(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+                let $this = self;
+                // SAFETY: as in `clean`.
+                unsafe { $inner.invalidate(start, len) }
+            }
+        }
+    };
+}
+
+forward_cache!([C: Cache, O: 'static] Owning<C, O>, |this| this.cache);
+forward_cache!([C: Cache + ?Sized] &'static mut C, |this| **this);
+#[cfg(feature = "alloc")]
+forward_cache!([C: Cache + ?Sized] alloc::boxed::Box<C>, |this| **this);

@@ -3,7 +3,8 @@
 use defmt::{Format, Formatter, write};
 
 use super::{
-    Borrower, Cache, Call, Carved, Draft, Filling, Lend, Lender, Region, Responder, Returned, Table,
+    Borrower, Cache, Call, Carved, Draft, Filling, Lend, Lender, Owning, Region, Responder,
+    Returned, Table,
 };
 
 macro_rules! formats {
@@ -24,12 +25,13 @@ formats! {
     [B, const T: usize] Returned<B, T>, |call| "Returned {{ status: {}, .. }}", call.status();
     [const N: usize] Call<'_, '_, N>,
         |call| "Call {{ note: {=[u8]}, remaining: {}, .. }}", call.note(), call.remaining();
+    [C, O] Owning<C, O>, |_| "Owning";
     [] Responder<'_>, |_| "Responder";
     [const CALLS: usize, const T: usize] Table<CALLS, T>, |_| "Table";
-    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize]
-        Draft<'_, '_, C, B, CALLS, T, R>, |_| "Draft";
-    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize]
-        Lender<C, B, CALLS, T, R>, |end| "Lender {{ connected: {}, .. }}", end.is_connected();
+    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize, const K: usize]
+        Draft<'_, '_, C, B, CALLS, T, R, K>, |_| "Draft";
+    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize, const K: usize]
+        Lender<C, B, CALLS, T, R, K>, |end| "Lender {{ connected: {}, .. }}", end.is_connected();
     [C: Cache, const CALLS: usize, const T: usize, const R: usize, const N: usize]
         Borrower<'_, C, CALLS, T, R, N>,
         |end| "Borrower {{ connected: {}, .. }}", end.is_connected();

@@ -7,6 +7,7 @@ use crate::{Error, ErrorKind};
 /// What one end knows about the pair of runs that it belongs to.
 #[derive(Debug)]
 pub(super) struct Link {
+    pub(super) id: u32,
     pub(super) own: u64,
     /// The greatest epoch seen from the peer, or 0. It never falls.
     pub(super) peer: u64,
@@ -18,8 +19,9 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub(super) const fn new(epoch: NonZeroU64) -> Self {
+    pub(super) const fn new(id: u32, epoch: NonZeroU64) -> Self {
         Self {
+            id,
             own: epoch.get(),
             peer: 0,
             connected: false,

@@ -11,16 +11,8 @@
 //! use dlport::{DType, Layout};
 //!
 //! let mut table = Table::new();
-//! let mut borrower: Borrower<_> = Borrower::new(NonZeroU64::MIN, 496, &mut table);
-//! let mut lender: Lender<_> = Lender::new(NonZeroU64::MIN);
-//!
-//! // Both ends live in this process here, so they have the same address for region 0.
-//! let shared = NonNull::from(Box::leak(Box::new([0_u8; 1024]))).cast();
-//! // SAFETY: the memory is never freed, and only these two endpoints use it.
-//! unsafe {
-//!     lender.add_region(Region::from_raw(0, shared, 1024, Coherent, ()))?;
-//!     borrower.add_region(Region::from_raw(0, shared, 1024, Coherent, ()))?;
-//! }
+//! let mut borrower: Borrower<_> = Borrower::new(0, NonZeroU64::MIN, 496, &mut table);
+//! let mut lender: Lender<_> = Lender::new(0, NonZeroU64::MIN);
 //!
 //! // The hello and its answer.
 //! while let Some(message) = lender.poll() {
@@ -28,6 +20,14 @@
 //! }
 //! while let Some(message) = borrower.poll()? {
 //!     lender.receive(&message)?;
+//! }
+//!
+//! // Both ends live in this process here, so they have the same address for region 0.
+//! let shared = NonNull::from(Box::leak(Box::new([0_u8; 1024]))).cast();
+//! // SAFETY: the memory is never freed, and only these two endpoints use it.
+//! unsafe {
+//!     lender.add_region(Region::from_raw(0, shared, 1024, Coherent))?;
+//!     borrower.add_region(Region::from_raw(0, shared, 1024, Coherent))?;
 //! }
 //!
 //! // The lender fills a buffer and lends it.
@@ -54,6 +54,10 @@
 //! # Ok::<(), dlport::Error>(())
 //! ```
 //!
+//! # Links
+//! Both ends of a link start with the same id, and refuse a message or ticket that has another. Give
+//! each link of a system its own, and one that is routed wrongly does no harm.
+//!
 //! # Epochs
 //! Each endpoint starts with an epoch, which must be greater than that of every earlier run of the
 //! same end. It need not be random. Add one at each boot to a counter in flash, in a backup register
@@ -77,7 +81,7 @@ mod wire;
 
 pub use self::borrower::{Borrowed, Borrower, Call, Responder, Table};
 pub use self::buffer::{Carved, Filling, Lend};
-pub use self::cache::{Cache, Coherent};
+pub use self::cache::{Cache, Coherent, Owning};
 pub use self::lender::{Draft, Lender, LoanState, Returned, Ticket};
 pub use self::region::Region;
 pub use self::values::{Limits, Quantisation, Status};

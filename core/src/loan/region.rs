@@ -71,23 +71,23 @@ impl Block {
 /// region is registered, or any buffer or tensor in it is alive, you promise that:
 ///
 /// 1. **The peer maps the same memory** under this id, from the same first byte, or none.
-/// 2. **The peer keeps to the loans.** A borrower reads only what it holds and writes only what it
-///    holds writable, and so does any hardware that it starts. A lender does not write what it has
-///    lent, nor read what it has lent writable. A peer that sends nonsense is refused, but one that
-///    writes out of turn causes a data race.
-/// 3. **Nothing else uses the memory**: no other endpoint on this side, and no hardware left running
-///    by an earlier run of this side (or, for a lender, by a borrower that has since restarted).
-/// 4. **Epochs rise** on both ends, and the transport does not change or invent messages.
+/// 2. **The peer keeps to the format.** A borrower reads only what it holds, writes only what it
+///    holds writable and replies only once it has let go, and so does any hardware that it starts. A
+///    lender does not write what it has lent, nor read what it has lent writable. No message can
+///    name bytes outside a region, but a false one that is well formed is believed.
+/// 3. **Nothing else uses the memory**: no other endpoint on this side, and no hardware that an
+///    earlier run of either end left going. A lender's quarantine covers only what this run lent.
+/// 4. **Only the peer's messages carry this link's id** to `receive`, unchanged, and epochs rise on
+///    both ends.
 /// 5. **The hooks are right** for this memory, on both ends.
+///
+/// Memory that an earlier run of a lender may have lent is still the borrower's until the new lender
+/// has connected. Until then, do not touch it, free it or drop a region that owns it.
 pub struct Region<C> {
     pub(super) id: u16,
     pub(super) memory: Block,
     /// The line size less one.
     pub(super) line_mask: usize,
-    /// The offset at which the next buffer may be carved.
-    pub(super) carved: usize,
-    /// How many carved buffers have not been freed.
-    pub(super) buffers: usize,
     cache: C,
 }
 
@@ -97,14 +97,23 @@ impl<C: Cache> Region<C> {
         Self::over(id, NonNull::from(memory).into(), cache)
     }
 
+    /// A region over memory from a vendor's allocator or a mapping. If the memory has an owner, put
+    /// it in `cache` with [`Owning`](super::Owning): it is dropped with the region, and is leaked if
+    /// the endpoint is dropped while the memory is in use.
+    ///
+    /// # Safety
+    /// The `len` bytes at `start` are one initialised allocation that can be read and written, from
+    /// any thread, and that stays where it is until `cache` is dropped or taken out.
+    pub unsafe fn from_raw(id: u16, start: NonNull<u8>, len: usize, cache: C) -> Self {
+        Self::over(id, Block { start, len }, cache)
+    }
+
     fn over(id: u16, memory: Block, cache: C) -> Self {
         let line_mask = cache.line_size().wrapping_sub(1);
         Self {
             id,
             memory,
             line_mask,
-            carved: 0,
-            buffers: 0,
             cache,
         }
     }
@@ -114,9 +123,48 @@ impl<C: Cache> Region<C> {
         self.id
     }
 
-    /// Gives up the region for its hooks, and its owner if it has one.
+    /// Where the memory lies. Once the region is given up, one from [`new`](Self::new) may be used
+    /// through this as the `&'static mut` that it was.
+    pub fn memory(&self) -> NonNull<[u8]> {
+        self.memory.bytes()
+    }
+
+    /// Gives up the region for its hooks.
     pub fn into_inner(self) -> C {
         self.cache
+    }
+
+    /// Runs a cache hook on the lines that `len` bytes at `offset` touch. The region must be whole
+    /// lines and hold those bytes, which must not be none.
+    ///
+    /// Callers invalidate only lines in which this core has no unsaved change: on a lender, whole
+    /// lines that it has cleaned and not written since; on a borrower, any line outside a writable
+    /// loan that it already holds, since those share no line with anything.
+    fn upkeep(&mut self, operation: Upkeep, offset: usize, len: usize) -> Result<(), Error> {
+        let mask = self.line_mask;
+        let first = offset & !mask;
+        // No wrap: the region is whole lines, so the rounded end is at most its length.
+        let len = (offset.wrapping_add(len).wrapping_add(mask) & !mask).wrapping_sub(first);
+        // SAFETY: the region starts on a line and holds the bytes, so `first` and `len` are whole
+        // lines inside it. This method's callers see to it that no discarded line is dirty.
+        let result = unsafe {
+            let start = self.memory.start.add(first);
+            match operation {
+                Upkeep::Clean => self.cache.clean(start, len),
+                Upkeep::Invalidate => self.cache.invalidate(start, len),
+            }
+        };
+        result.map_err(|code| ErrorKind::CacheFailed { code }.into())
+    }
+
+    /// Keeps what this core wrote to a valid region before, and drops what it cached while an
+    /// earlier run's borrower was writing.
+    pub(super) fn refresh(&mut self) -> Result<(), Error> {
+        if self.memory.len == 0 {
+            return Ok(());
+        }
+        self.upkeep(Upkeep::Clean, 0, self.memory.len)?;
+        self.upkeep(Upkeep::Invalidate, 0, self.memory.len)
     }
 
     /// Refuses a block that shares its first or last line with other data.
@@ -126,18 +174,6 @@ impl<C: Cache> Region<C> {
             return Err(ErrorKind::SharedCacheLine { line }.into());
         }
         Ok(())
-    }
-}
-
-impl<C: Cache, O: 'static> Region<(C, O)> {
-    /// A region over memory from a vendor's allocator or a mapping. `owner` is dropped with the
-    /// region, and is leaked if the endpoint is dropped while the memory is in use.
-    ///
-    /// # Safety
-    /// The `len` bytes at `start` are one initialised allocation that can be read and written, from
-    /// any thread, and that stays where it is until `owner` is dropped.
-    pub unsafe fn from_raw(id: u16, start: NonNull<u8>, len: usize, cache: C, owner: O) -> Self {
-        Self::over(id, Block { start, len }, (cache, owner))
     }
 }
 
@@ -169,8 +205,14 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
         Self([const { None }; REGIONS])
     }
 
-    pub(super) fn add(&mut self, region: Region<C>) -> Result<(), Refused<Region<C>>> {
-        match self.vacancy_for(&region) {
+    /// Enters a region, if it is valid and `prepare` then succeeds.
+    pub(super) fn add(
+        &mut self,
+        mut region: Region<C>,
+        prepare: impl FnOnce(&mut Region<C>) -> Result<(), Error>,
+    ) -> Result<(), Refused<Region<C>>> {
+        let vacancy = self.vacancy_for(&region);
+        match vacancy.and_then(|vacancy| prepare(&mut region).map(|()| vacancy)) {
             Ok(vacancy) => {
                 *vacancy = Some(region);
                 Ok(())
@@ -195,11 +237,11 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
         vacancy
     }
 
-    /// Takes a region out, unless it has buffers or `is_lent` says that its memory is in use.
+    /// Takes a region out, unless `is_used` says that its memory is in use.
     pub(super) fn remove(
         &mut self,
         id: u16,
-        is_lent: impl Fn(Block) -> bool,
+        is_used: impl Fn(Block) -> bool,
     ) -> Result<Region<C>, Error> {
         let is_named = |entry: &&mut Option<Region<C>>| entry.as_ref().is_some_and(|r| r.id == id);
         let entry = self
@@ -207,14 +249,14 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
             .iter_mut()
             .find(is_named)
             .ok_or(ErrorKind::UnknownRegion { id })?;
-        let removed = entry.take_if(|region| region.buffers == 0 && !is_lent(region.memory));
+        let removed = entry.take_if(|region| !is_used(region.memory));
         Ok(removed.ok_or(ErrorKind::RegionInUse { id })?)
     }
 
     /// Forgets the regions that `remove` would refuse, so their memory outlives the endpoint.
-    pub(super) fn leak_in_use(&mut self, is_lent: impl Fn(Block) -> bool) {
+    pub(super) fn leak_in_use(&mut self, is_used: impl Fn(Block) -> bool) {
         for entry in &mut self.0 {
-            mem::forget(entry.take_if(|region| region.buffers != 0 || is_lent(region.memory)));
+            mem::forget(entry.take_if(|region| is_used(region.memory)));
         }
     }
 
@@ -236,30 +278,13 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
         .into())
     }
 
-    /// Runs a cache hook on the lines that `block` touches.
-    ///
-    /// Callers invalidate only lines in which this core has no unsaved change: on a lender, whole
-    /// lines that it has cleaned and not written since; on a borrower, any line outside a writable
-    /// loan that it already holds, since those share no line with anything.
+    /// Runs [`Region::upkeep`] on `block`.
     pub(super) fn upkeep(&mut self, operation: Upkeep, block: Block) -> Result<(), Error> {
         if block.len == 0 {
             return Ok(());
         }
         let (region, offset) = self.holding(block)?;
-        let mask = region.line_mask;
-        let first = offset & !mask;
-        // No wrap: the region is whole lines, so the rounded end is at most its length.
-        let len = (offset.wrapping_add(block.len).wrapping_add(mask) & !mask).wrapping_sub(first);
-        // SAFETY: the region starts on a line and holds `block`, so `first` and `len` are whole
-        // lines inside it. This method's callers see to it that no discarded line is dirty.
-        let result = unsafe {
-            let start = region.memory.start.add(first);
-            match operation {
-                Upkeep::Clean => region.cache.clean(start, len),
-                Upkeep::Invalidate => region.cache.invalidate(start, len),
-            }
-        };
-        result.map_err(|code| ErrorKind::CacheFailed { code }.into())
+        region.upkeep(operation, offset, block.len)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use core::fmt;
 
+use super::Message;
 use crate::{Error, ErrorKind};
 
 /// How a call ended: a code and the offending value.
@@ -67,6 +68,39 @@ impl fmt::Display for Status {
     }
 }
 
+/// The opaque bytes of a reply. Those past `len` are zero.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ReplyNote {
+    pub(super) bytes: [u8; Message::MAX_NOTE_LEN],
+    pub(super) len: u8,
+}
+
+impl ReplyNote {
+    pub(super) const EMPTY: Self = Self {
+        bytes: [0; Message::MAX_NOTE_LEN],
+        len: 0,
+    };
+
+    pub(super) fn new(note: &[u8]) -> Result<Self, Error> {
+        if note.len() > Message::MAX_NOTE_LEN {
+            let limit = Message::MAX_LEN;
+            return Err(ErrorKind::MessageTooLong { limit }.into());
+        }
+        let mut bytes = Self::EMPTY.bytes;
+        for (to, from) in bytes.iter_mut().zip(note) {
+            *to = *from;
+        }
+        Ok(Self {
+            bytes,
+            len: note.len() as u8,
+        })
+    }
+
+    pub(super) fn as_slice(&self) -> &[u8] {
+        self.bytes.get(..usize::from(self.len)).unwrap_or_default()
+    }
+}
+
 /// Per-tensor affine quantisation: a stored `q` stands for `scale * (q - zero_point)`.
 ///
 /// The scale is held as the bits of an `f32`, so no floating-point code is linked.
@@ -108,11 +142,12 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(super) const NONE: Self = Self {
+    /// What a lender's hello states: only the longest reply that it takes.
+    pub(super) const LENDER: Self = Self {
         calls: 0,
         tensors: 0,
         rank: 0,
-        message: 0,
+        message: Message::MAX_LEN as u32,
     };
 
     /// Calls and standing loans in flight at once.

@@ -2,15 +2,16 @@
 
 use core::ops::Deref;
 
+use super::values::ReplyNote;
 use super::{Limits, Status};
 use crate::{Error, ErrorKind};
 
 const VERSION: u8 = 1;
 
-pub(super) const HEADER_LEN: usize = 32;
-const GREETING_LEN: usize = 40;
-const REPLY_LEN: usize = 48;
-const NOTE_PREFIX_LEN: usize = 8;
+const HEADER_LEN: usize = 40;
+const GREETING_LEN: usize = 48;
+/// Without its note.
+const REPLY_LEN: usize = 56;
 
 /// The codes of the header's `kind` field.
 pub(super) mod kind {
@@ -63,11 +64,6 @@ impl<'m> Reader<'m> {
         Ok(head)
     }
 
-    pub(super) fn note(&mut self) -> Result<&'m [u8], Error> {
-        let len = u32::from_le_bytes(get(self.array::<NOTE_PREFIX_LEN>()?, 0));
-        self.padded(len as usize)
-    }
-
     pub(super) fn status(&mut self) -> Result<Status, Error> {
         let body = self.array::<{ REPLY_LEN - HEADER_LEN }>()?;
         let code = i32::from_le_bytes(get(body, 0));
@@ -100,16 +96,19 @@ const fn padding(len: usize) -> usize {
 pub(super) struct Writer<'m> {
     out: &'m mut [u8],
     pub(super) len: usize,
+    note_len: usize,
 }
 
 impl<'m> Writer<'m> {
     /// Starts a Call or Stand of at most `limit` bytes. The header is written by `finish`.
     pub(super) fn new(out: &'m mut [u8], limit: usize, note: &[u8]) -> Result<Self, Error> {
         let out = out.get_mut(..limit.min(out.len())).unwrap_or_default();
-        let mut writer = Self { out, len: 0 };
-        let fixed = writer.reserve(HEADER_LEN + NOTE_PREFIX_LEN)?;
-        // A note that does not fit 32 bits is past `limit`, and refused on the next line.
-        put(fixed, HEADER_LEN, (note.len() as u32).to_le_bytes());
+        let mut writer = Self {
+            out,
+            len: 0,
+            note_len: note.len(),
+        };
+        writer.reserve(HEADER_LEN)?;
         for (to, from) in writer.reserve(note.len())?.iter_mut().zip(note) {
             *to = *from;
         }
@@ -129,7 +128,12 @@ impl<'m> Writer<'m> {
     }
 
     pub(super) fn finish(self, header: &Header) -> &'m [u8] {
-        header.emit(self.out, self.len);
+        let note_len = self.note_len;
+        Header {
+            note_len,
+            ..*header
+        }
+        .emit(self.out, self.len);
         self.out.get(..self.len).unwrap_or_default()
     }
 }
@@ -143,11 +147,13 @@ pub(super) struct Header {
     pub(super) lender: u64,
     pub(super) borrower: u64,
     pub(super) sequence: u64,
+    pub(super) link: u32,
+    pub(super) note_len: usize,
 }
 
 impl Header {
-    /// Splits a message into its header and its body.
-    pub(super) fn parse(message: &[u8]) -> Result<(Self, Reader<'_>), Error> {
+    /// Splits a message of this link into its header and its body.
+    pub(super) fn parse(message: &[u8], own_link: u32) -> Result<(Self, Reader<'_>), Error> {
         let whole = Reader(message);
         let head = { whole }.array::<HEADER_LEN>()?;
         let [version, kind, slot, count] = get(head, 0);
@@ -155,6 +161,10 @@ impl Header {
         let newer_greeting = version > VERSION && matches!(kind, kind::HELLO | kind::WELCOME);
         if version != VERSION && !newer_greeting {
             return Err(ErrorKind::ProtocolVersion { version }.into());
+        }
+        let link = u32::from_le_bytes(get(head, 32));
+        if link != own_link {
+            return Err(ErrorKind::ForeignLink { link }.into());
         }
         let len = u32::from_le_bytes(get(head, 4)) as usize;
         let body = message
@@ -167,6 +177,8 @@ impl Header {
             lender: u64::from_le_bytes(get(head, 8)),
             borrower: u64::from_le_bytes(get(head, 16)),
             sequence: u64::from_le_bytes(get(head, 24)),
+            link,
+            note_len: u32::from_le_bytes(get(head, 36)) as usize,
         };
         Ok((header, Reader(body)))
     }
@@ -178,6 +190,8 @@ impl Header {
         put(out, 8, self.lender.to_le_bytes());
         put(out, 16, self.borrower.to_le_bytes());
         put(out, 24, self.sequence.to_le_bytes());
+        put(out, 32, self.link.to_le_bytes());
+        put(out, 36, (self.note_len as u32).to_le_bytes());
     }
 }
 
@@ -185,14 +199,17 @@ impl Header {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[must_use = "the peer learns nothing until this is sent"]
-pub struct Message([u8; REPLY_LEN]);
+pub struct Message([u8; Self::MAX_LEN]);
 
 impl Message {
-    /// The length of the longest such message.
-    pub const MAX_LEN: usize = REPLY_LEN;
+    /// The length of the longest such message. It may grow, so size buffers by this name.
+    pub const MAX_LEN: usize = REPLY_LEN + Self::MAX_NOTE_LEN;
+
+    /// The length of the longest [note in a reply](super::Call::set_reply_note). It may grow.
+    pub const MAX_NOTE_LEN: usize = 32;
 
     fn new(header: &Header, len: usize) -> Self {
-        let mut bytes = [0; REPLY_LEN];
+        let mut bytes = [0; Self::MAX_LEN];
         header.emit(&mut bytes, len);
         Self(bytes)
     }
@@ -205,17 +222,28 @@ impl Message {
         let mut message = Self::new(header, GREETING_LEN);
         put(
             &mut message.0,
-            32,
+            40,
             [VERSION, limits.calls, limits.tensors, limits.rank],
         );
-        put(&mut message.0, 36, limits.message.to_le_bytes());
+        put(&mut message.0, 44, limits.message.to_le_bytes());
         message
     }
 
-    pub(super) fn reply(header: &Header, status: Status) -> Self {
-        let mut message = Self::new(header, REPLY_LEN);
-        put(&mut message.0, 32, status.code().to_le_bytes());
-        put(&mut message.0, 40, status.value().to_le_bytes());
+    pub(super) fn reply(header: &Header, status: Status, note: &ReplyNote) -> Self {
+        let note_len = usize::from(note.len);
+        let len = REPLY_LEN
+            .wrapping_add(note_len)
+            .wrapping_add(padding(note_len));
+        let mut message = Self::new(
+            &Header {
+                note_len,
+                ..*header
+            },
+            len,
+        );
+        put(&mut message.0, 40, status.code().to_le_bytes());
+        put(&mut message.0, 48, status.value().to_le_bytes());
+        put(&mut message.0, REPLY_LEN, note.bytes);
         message
     }
 }

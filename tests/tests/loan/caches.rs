@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{cell::RefCell, ptr::NonNull, rc::Rc};
 
-use dlport::loan::{Cache, Carved, Status};
+use dlport::loan::{Cache, Status};
 use dlport::{Error, ErrorKind};
 
 use crate::rig::{self, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, kind};
@@ -120,32 +120,21 @@ fn cached_rig(bus: &Rc<RefCell<Bus>>) -> (Rig<WriteBack>, WriteBack) {
         WriteBack::new("lender", bus),
         WriteBack::new("borrower", bus),
     );
-    let lender = rig::lender(1, ours.lines, ours.clone());
+    // In the first line is a byte that the processor wrote before, and in the second is one from the
+    // borrower of an earlier run.
+    // SAFETY: the byte is in the lender's memory, which is not yet registered.
+    unsafe { ours.lines.write(0xC1) };
+    bus.borrow_mut().ram[LINE] = 0xB0;
     let borrower = rig::borrower(1, theirs.lines, theirs);
-    let mut rig = Rig {
-        memory: ours.lines,
-        lender,
-        borrower,
-    };
-    rig.pump();
-    (rig, ours)
+    (Rig::connect(ours.lines, ours.clone(), borrower), ours)
 }
 
 /// Adds weights to a DMA-filled input and an accumulator, and says whether every value was right.
 fn inference(bus: &Rc<RefCell<Bus>>) -> Result<bool, Error> {
     let (mut rig, cache) = cached_rig(bus);
-    let mut right = true;
-    // In each buffer's first line is a byte that the processor wrote before, and in the second is one
-    // from the borrower of an earlier run.
-    let mut carve = |offset: usize| -> Result<Carved, Error> {
-        // SAFETY: the byte is in the lender's memory, and not yet part of any buffer.
-        unsafe { cache.lines.add(offset).write(0xC1) };
-        bus.borrow_mut().ram[offset + LINE] = 0xB0;
-        let buffer = rig.lender.carve(REGION, 64, 1)?;
-        right &= (buffer[0], buffer[LINE]) == (0xC1, 0xB0);
-        Ok(buffer)
-    };
-    let (mut weights, mut input, mut output) = (carve(0)?, carve(64)?, carve(128)?);
+    let mut carve = || rig.lender.carve(REGION, 64, 1);
+    let (mut weights, mut input, mut output) = (carve()?, carve()?, carve()?);
+    let right = (weights[0], weights[LINE]) == (0xC1, 0xB0);
     let mut out = [0; MESSAGE_LEN];
 
     weights.fill(1);
@@ -186,12 +175,8 @@ fn the_hooks_run_at_these_moments_and_each_is_needed() {
     assert_eq!(inference(&bus), Ok(true));
     let hooks = bus.take().hooks;
     let expected = [
-        "lender clean 0+64",
-        "lender invalidate 0+64",
-        "lender clean 64+64",
-        "lender invalidate 64+64",
-        "lender clean 128+64",
-        "lender invalidate 128+64",
+        "lender clean 0+4096",
+        "lender invalidate 0+4096",
         // The weights, once: their part costs nothing below.
         "lender clean 0+64",
         "borrower invalidate 0+64",
@@ -222,7 +207,7 @@ fn a_borrower_cleans_before_it_welcomes_a_new_lender() {
     let (mut rig, cache) = cached_rig(&bus);
     let (_, message) = rig.lend(&[1]);
     let mut tensor = rig.deliver(&message).take().unwrap();
-    rig.lender = rig::lender(2, rig.memory, cache);
+    rig.restart_lender_with(11, cache);
     rig.pump();
     *tensor.view_mut::<u8>().unwrap().get_mut(&[0]).unwrap() = 2;
     drop(tensor);
@@ -237,9 +222,17 @@ fn a_failing_hook_loses_nothing() {
     let fail = |failing| bus.borrow_mut().failing = failing;
     let failed = ErrorKind::CacheFailed { code: -5 };
 
+    let region = rig.lender.remove_region(REGION).unwrap();
+    fail(true);
+    // SAFETY: this is the region that the rig registered.
+    let refused = unsafe { rig.lender.add_region(region) }.unwrap_err();
+    assert_eq!(refused.error().kind(), failed);
+    fail(false);
+    rig.waiting = Some(refused.into_inner());
+    rig.register();
+
     let buffer = rig.carve(&[1]);
     fail(true);
-    assert_eq!(kind(rig.lender.carve(REGION, 1, 1)), failed);
     let refused = rig.lender.stand(&mut [0; 80], buffer).unwrap_err();
     assert_eq!(refused.error().kind(), failed);
     let refused = rig.lender.begin_dma(refused.into_inner()).unwrap_err();

@@ -3,7 +3,7 @@
 use dlport::loan::{self, Coherent, LoanState, Quantisation, Status, Table};
 use dlport::{DType, ErrorKind, Layout, View, capped};
 
-use crate::rig::{self, MESSAGE_LEN, REGION, Rig, bytes, epoch, kind};
+use crate::rig::{self, LINK, MESSAGE_LEN, REGION, Rig, bytes, epoch, kind};
 
 #[test]
 fn tensors_arrive_in_place_with_their_note_and_quantisation() {
@@ -146,7 +146,7 @@ fn a_ticket_works_once_and_only_at_its_own_lender() {
         kind(rig.lender.take(old)),
         ErrorKind::UnknownTicket { serial: 1 }
     );
-    let mut other: rig::Lender = rig::lender(11, rig::memory(), Coherent);
+    let mut other: rig::Lender = rig::lender(11);
     assert_eq!(
         kind(other.take(new)),
         ErrorKind::UnknownTicket { serial: 2 }
@@ -295,8 +295,8 @@ fn bools_are_checked_again_when_they_come_back() {
 fn the_lender_keeps_within_the_limits_of_both_ends() {
     let mut table = Table::<2, 9>::new();
     let mut borrower: loan::Borrower<Coherent, 2, 9, 0, 16> =
-        loan::Borrower::new(epoch(1), 400, &mut table);
-    let mut lender: loan::Lender<Coherent, loan::Carved, 5, 2> = loan::Lender::new(epoch(1));
+        loan::Borrower::new(LINK, epoch(1), 400, &mut table);
+    let mut lender: loan::Lender<Coherent, loan::Carved, 5, 2> = loan::Lender::new(LINK, epoch(1));
     assert_eq!(lender.limits(), None);
     borrower.receive(&lender.poll().unwrap()).unwrap();
     lender.receive(&borrower.poll().unwrap().unwrap()).unwrap();

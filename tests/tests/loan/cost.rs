@@ -26,10 +26,10 @@ fn a_gibibyte_goes_there_and_back_with_no_page_touched() {
     // SAFETY: the mapping is never undone, and only the rig's two ends use it.
     unsafe {
         rig.lender
-            .add_region(Region::from_raw(1, start, LEN, Coherent, ()))
+            .add_region(Region::from_raw(1, start, LEN, Coherent))
             .unwrap();
         rig.borrower
-            .add_region(Region::from_raw(1, start, LEN, Coherent, ()))
+            .add_region(Region::from_raw(1, start, LEN, Coherent))
             .unwrap();
     }
 

@@ -5,7 +5,7 @@ use std::{ops::Range, ptr::NonNull};
 use dlport::loan::{Borrower, Call, Coherent, Lender, Region, Table};
 use dlport::{Error, ErrorKind, View};
 
-use crate::golden::{self, BORROWER_EPOCH, LENDER_EPOCH, MESSAGES, REGION, REGION_LEN};
+use crate::golden::{self, BORROWER_EPOCH, LENDER_EPOCH, LINK, MESSAGES, REGION, REGION_LEN};
 use crate::rig;
 
 fn is_for_lender(message: &[u8]) -> bool {
@@ -53,7 +53,7 @@ fn check_tensors(mut call: Call<'_, '_>, region: Range<usize>, message: Range<us
 /// number of tensors that came of that.
 fn deliver(memory: NonNull<u8>, turn: usize, damaged: &[u8]) -> Result<usize, Error> {
     if is_for_lender(MESSAGES[turn]) {
-        let mut lender: Lender<Coherent> = Lender::new(LENDER_EPOCH);
+        let mut lender: Lender<Coherent> = Lender::new(LINK, LENDER_EPOCH);
         if MESSAGES[turn] == golden::REPLY {
             lender.receive(golden::WELCOME).unwrap();
             for _slot in 0..2 {
@@ -70,9 +70,9 @@ fn deliver(memory: NonNull<u8>, turn: usize, damaged: &[u8]) -> Result<usize, Er
     }
 
     let mut table = Table::<2, 4>::new();
-    let mut borrower: Borrower<_, 2, 4, 1> = Borrower::new(BORROWER_EPOCH, 496, &mut table);
+    let mut borrower: Borrower<_, 2, 4, 1> = Borrower::new(LINK, BORROWER_EPOCH, 496, &mut table);
     // SAFETY: the memory is long enough and never freed, and nothing writes it.
-    unsafe { borrower.add_region(Region::from_raw(REGION, memory, REGION_LEN, Coherent, ())) }?;
+    unsafe { borrower.add_region(Region::from_raw(REGION, memory, REGION_LEN, Coherent)) }?;
     for earlier in MESSAGES[..turn]
         .iter()
         .filter(|message| !is_for_lender(message))

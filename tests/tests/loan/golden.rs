@@ -9,41 +9,44 @@ use dlport::{DType, Error, Layout, View};
 
 pub const LENDER_EPOCH: NonZeroU64 = NonZeroU64::new(0x1112_1314_1516_1718).unwrap();
 pub const BORROWER_EPOCH: NonZeroU64 = NonZeroU64::new(0x2122_2324_2526_2728).unwrap();
+pub const LINK: u32 = 0x3132_3334;
 pub const REGION: u16 = 0x0307;
 pub const REGION_LEN: usize = 512;
 
-/// The header: version, kind, slot, count; length; both epochs; sequence.
+/// The header: version, kind, slot, count; length; both epochs; sequence; link; the note's length.
 macro_rules! message {
     ($kind:literal, slot $slot:literal, count $count:literal, length [$($length:literal),*],
-     borrower [$($borrower:literal),*], sequence $sequence:literal; $($body:literal),* $(,)?) => {
+     borrower [$($borrower:literal),*], sequence $sequence:literal, note $note:literal; $($body:literal),* $(,)?) => {
         &[
             1, $kind, $slot, $count,
             $($length,)*
             0x18, 0x17, 0x16, 0x15, 0x14, 0x13, 0x12, 0x11,
             $($borrower,)*
             $sequence, 0, 0, 0, 0, 0, 0, 0,
+            0x34, 0x33, 0x32, 0x31,
+            $note, 0, 0, 0,
             $($body),*
         ]
     };
 }
 
 pub const HELLO: &[u8] = message! {
-    0x01, slot 0, count 0, length [40, 0, 0, 0],
-    borrower [0, 0, 0, 0, 0, 0, 0, 0], sequence 0;
-    1, 0, 0, 0, 0, 0, 0, 0, // oldest version; no limits
+    0x01, slot 0, count 0, length [48, 0, 0, 0],
+    borrower [0, 0, 0, 0, 0, 0, 0, 0], sequence 0, note 0;
+    1, 0, 0, 0, // oldest version
+    88, 0, 0, 0, // messages of up to 88 bytes
 };
 
 pub const WELCOME: &[u8] = message! {
-    0x81, slot 0, count 0, length [40, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 0;
+    0x81, slot 0, count 0, length [48, 0, 0, 0],
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 0, note 0;
     1, 2, 4, 8, // oldest version, slots, tensors, rank
     0xF0, 1, 0, 0, // messages of up to 496 bytes
 };
 
 pub const STAND: &[u8] = message! {
     0x03, slot 0, count 1, length [80, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
-    0, 0, 0, 0, 0, 0, 0, 0, // no note
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 0;
     0x00, 1, 0x07, 0x03, 1, 8, 1, 0, // read, rank 1, region 0x307, uint8
     0, 0, 0, 0, 0, 0, 0, 0, // at 0
     0x20, 1, 0, 0, 0, 0, 0, 0, // 288 bytes, element 0 first
@@ -53,8 +56,7 @@ pub const STAND: &[u8] = message! {
 
 pub const CALL: &[u8] = message! {
     0x02, slot 1, count 4, length [216, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
-    4, 0, 0, 0, 0, 0, 0, 0, // a note of 4 bytes
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 4;
     b'c', b'o', b'n', b'v', 0, 0, 0, 0,
 
     0x04, 2, 0x07, 0x03, 0, 8, 1, 0, // read and quantised, rank 2, region 0x307, int8
@@ -85,26 +87,27 @@ pub const CALL: &[u8] = message! {
 
 /// A lender repeats its hello when it syncs, and by then knows the borrower and has used slots.
 pub const LATER_HELLO: &[u8] = message! {
-    0x01, slot 0, count 0, length [40, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
-    1, 0, 0, 0, 0, 0, 0, 0,
+    0x01, slot 0, count 0, length [48, 0, 0, 0],
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 0;
+    1, 0, 0, 0, 88, 0, 0, 0,
 };
 
 pub const RECALL: &[u8] = message! {
-    0x05, slot 0, count 0, length [32, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
+    0x05, slot 0, count 0, length [40, 0, 0, 0],
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 0;
 };
 
 pub const SYNC: &[u8] = message! {
-    0x04, slot 1, count 0, length [32, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
+    0x04, slot 1, count 0, length [40, 0, 0, 0],
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 0;
 };
 
 pub const REPLY: &[u8] = message! {
-    0x82, slot 1, count 0, length [48, 0, 0, 0],
-    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1;
+    0x82, slot 1, count 0, length [64, 0, 0, 0],
+    borrower [0x28, 0x27, 0x26, 0x25, 0x24, 0x23, 0x22, 0x21], sequence 1, note 3;
     0xFE, 0xFF, 0xFF, 0xFF, 0, 0, 0, 0, // status -2
     8, 7, 6, 5, 4, 3, 2, 1, // its value
+    b'c', b'a', b't', 0, 0, 0, 0, 0,
 };
 
 /// Every message, in the order of the exchange.
@@ -169,18 +172,18 @@ pub fn check() -> Result<usize, Failure> {
     let mut memory = Memory([0; REGION_LEN]);
     let start = NonNull::from(&mut memory.0).cast();
     let mut table = Table::<2, 4>::new();
-    let mut borrower: Borrower<_, 2, 4, 1> = Borrower::new(BORROWER_EPOCH, 496, &mut table);
-    let mut lender: Lender<_, _, 2, 4, 1> = Lender::new(LENDER_EPOCH);
-    // SAFETY: `memory` outlives both endpoints and every buffer, and only they use it.
-    unsafe {
-        lender.add_region(Region::from_raw(REGION, start, REGION_LEN, Coherent, ()))?;
-        borrower.add_region(Region::from_raw(REGION, start, REGION_LEN, Coherent, ()))?;
-    }
+    let mut borrower: Borrower<_, 2, 4, 1> = Borrower::new(LINK, BORROWER_EPOCH, 496, &mut table);
+    let mut lender: Lender<_, _, 2, 4, 1> = Lender::new(LINK, LENDER_EPOCH);
     let (mut script, mut out) = (Script(0), [0xEE; 224]);
 
     borrower.receive(script.expect(lender.poll().as_deref())?)?;
     lender.receive(script.expect(borrower.poll()?.as_deref())?)?;
 
+    // SAFETY: `memory` outlives both endpoints and every buffer, and only they use it.
+    unsafe {
+        lender.add_region(Region::from_raw(REGION, start, REGION_LEN, Coherent))?;
+        borrower.add_region(Region::from_raw(REGION, start, REGION_LEN, Coherent))?;
+    }
     let weights = lender.carve(REGION, 288, 32)?;
     let (weights, stand) = lender.stand(&mut out, weights)?;
     borrower.receive(script.expect(Some(stand))?)?;
@@ -213,6 +216,7 @@ pub fn check() -> Result<usize, Failure> {
         call.take()?.view::<u8>()?.as_slice()? == [0xA1, 0xA2, 0xA3],
         "inline",
     )?;
+    call.set_reply_note(b"cat")?;
     call.reply(STATUS);
 
     lender.recall(weights)?;
@@ -224,7 +228,7 @@ pub fn check() -> Result<usize, Failure> {
     ensure(
         lender
             .take(ticket)?
-            .is_some_and(|call| call.status() == STATUS),
+            .is_some_and(|call| call.status() == STATUS && call.note() == b"cat"),
         "status",
     )?;
     Ok(script.0)

@@ -3,9 +3,9 @@
 use std::{ptr::NonNull, sync::Arc};
 
 use dlport::ErrorKind;
-use dlport::loan::{Borrower, Cache, Coherent, Lend, Lender, Region, Status, Table};
+use dlport::loan::{Borrower, Cache, Coherent, Lend, Lender, Owning, Region, Status, Table};
 
-use crate::rig::{self, Lines, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, epoch, kind};
+use crate::rig::{self, LINK, Lines, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, epoch, kind};
 
 /// A handle from another allocator, which says whatever a test needs it to. Nothing is ever read or
 /// written through it.
@@ -134,7 +134,7 @@ fn a_buffer_outside_every_region_is_handed_back() {
 }
 
 #[test]
-fn carved_buffers_are_aligned_padded_and_reused_like_a_stack() {
+fn carved_buffers_are_aligned_padded_and_reused() {
     let mut rig = Rig::<_>::with(Lines(32), Lines(32));
     let base = rig.memory.addr().get();
     let lender = &mut rig.lender;
@@ -145,10 +145,10 @@ fn carved_buffers_are_aligned_padded_and_reused_like_a_stack() {
         .map(|b| (b.as_ptr().addr() - base, b.len(), b.memory().len()));
     assert_eq!(
         places,
-        [(0, 1, 32), (32, 0, 32), (128, 33, 128), (256, 5, 32)]
+        [(0, 1, 32), (32, 0, 32), (128, 33, 128), (64, 5, 32)]
     );
 
-    for len in [REGION_LEN - 287, usize::MAX] {
+    for len in [REGION_LEN - 255, usize::MAX] {
         assert_eq!(
             kind(lender.carve(REGION, len, 1)),
             ErrorKind::RegionFull { len }
@@ -183,9 +183,12 @@ fn carved_buffers_are_aligned_padded_and_reused_like_a_stack() {
 
 #[test]
 fn a_bad_region_is_handed_back() {
-    let mut lender: Lender<Lines, Piece, 1, 1, 2> = Lender::new(epoch(1));
+    let mut lender: Lender<Lines, Piece, 1, 1, 2> = Lender::new(LINK, epoch(1));
+    let mut peer = rig::borrower(1, rig::memory(), Coherent);
+    peer.receive(&lender.poll().unwrap()).unwrap();
+    lender.receive(&peer.poll().unwrap().unwrap()).unwrap();
     let mut add = |id, offset, len, line| {
-        // SAFETY: the range is within fresh memory that is never freed, and there is no peer.
+        // SAFETY: the range is within fresh memory that is never freed, and nothing is lent.
         unsafe {
             let memory = NonNull::slice_from_raw_parts(rig::memory().add(offset), len).as_mut();
             let added = lender.add_region(Region::new(id, memory, Lines(line)));
@@ -223,7 +226,7 @@ fn a_bad_region_is_handed_back() {
     // SAFETY: the rig's memory is never freed, and the region is refused.
     let alias = unsafe {
         rig.borrower
-            .add_region(Region::from_raw(1, rig.memory, 1, Coherent, ()))
+            .add_region(Region::from_raw(1, rig.memory, 1, Coherent))
     };
     assert_eq!(kind(alias), ErrorKind::RegionConflict { id: REGION });
 }
@@ -270,16 +273,18 @@ fn a_dropped_endpoint_drops_an_owner_only_if_its_memory_is_unused() {
     ] {
         let (memory, owners) = (rig::memory(), [Arc::new(()), Arc::new(())]);
         let mut table = Table::new();
-        let mut borrower: Borrower<_> = Borrower::new(epoch(1), MESSAGE_LEN, &mut table);
-        let mut lender: Lender<_> = Lender::new(epoch(1));
+        let mut borrower: Borrower<_> = Borrower::new(LINK, epoch(1), MESSAGE_LEN, &mut table);
+        let mut lender: Lender<_> = Lender::new(LINK, epoch(1));
+        borrower.receive(&lender.poll().unwrap()).unwrap();
+        lender.receive(&borrower.poll().unwrap().unwrap()).unwrap();
         // SAFETY: the memory is never freed, and only these two use it.
         unsafe {
-            let region = |n: usize| Region::from_raw(0, memory, 64, Coherent, owners[n].clone());
+            let region = |n: usize| {
+                Region::from_raw(0, memory, 64, Owning::new(Coherent, owners[n].clone()))
+            };
             lender.add_region(region(0)).unwrap();
             borrower.add_region(region(1)).unwrap();
         }
-        borrower.receive(&lender.poll().unwrap()).unwrap();
-        lender.receive(&borrower.poll().unwrap().unwrap()).unwrap();
 
         let (buffer, mut out) = (lender.carve(0, 1, 1).unwrap(), [0; MESSAGE_LEN]);
         let mut held = None;

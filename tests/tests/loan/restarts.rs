@@ -3,11 +3,11 @@
 use dlport::loan::{Borrower, Coherent, LoanState, Status, Table};
 use dlport::{ErrorKind, View};
 
-use crate::rig::{self, MESSAGE_LEN, REGION, Rig, bytes, kind};
+use crate::rig::{self, LINK, MESSAGE_LEN, Rig, bytes, kind};
 
 impl Rig {
     fn restart_lender(&mut self, epoch: u64) {
-        self.lender = rig::lender(epoch, self.memory, Coherent);
+        self.restart_lender_with(epoch, Coherent);
     }
 
     fn restart_borrower(&mut self, epoch: u64) {
@@ -18,9 +18,9 @@ impl Rig {
         self.lender.tickets().map(|(_, state)| state).collect()
     }
 
-    fn release_quarantine(&mut self) {
+    fn release_quarantine(&mut self, epoch: u64) {
         // SAFETY: each test has dropped the tensors of the old borrower, and there is no hardware.
-        unsafe { self.lender.release_quarantine() };
+        unsafe { self.lender.release_quarantine(rig::epoch(epoch)) };
     }
 }
 
@@ -76,7 +76,7 @@ fn what_a_restarted_borrower_held_is_quarantined() {
     assert!(rig.is_out(written));
     rig.assert_works();
 
-    rig.release_quarantine();
+    rig.release_quarantine(20);
     for (ticket, half_written, buffers) in
         [(written, true, 1), (read, false, 1), (inline, false, 0)]
     {
@@ -125,10 +125,11 @@ fn a_restarted_lender_waits_until_its_peer_holds_nothing() {
         kind(rig.lender.call(&mut out, b"")),
         ErrorKind::NotConnected
     );
-    assert_eq!(
-        kind(rig.lender.carve(REGION, 1, 1)),
-        ErrorKind::NotConnected
-    );
+    // With no region, it can neither carve, nor start DMA, nor free the memory's owner.
+    // SAFETY: the region is refused.
+    let refused = unsafe { rig.lender.add_region(rig.waiting.take().unwrap()) }.unwrap_err();
+    assert_eq!(refused.error().kind(), ErrorKind::NotConnected);
+    rig.waiting = Some(refused.into_inner());
     assert_eq!(part.view::<u8>().unwrap().as_slice().unwrap(), [5]);
 
     drop(part);
@@ -195,13 +196,13 @@ fn a_reused_or_fallen_epoch_is_reported_with_the_one_to_pass() {
 fn a_dead_borrower_can_be_given_up_on() {
     let mut rig = Rig::new();
     let (ticket, _) = rig.lend(&[1]);
-    rig.lender.disconnect();
+    rig.lender.disconnect(rig::epoch(20));
     rig.lender.sync();
     assert_eq!(rig.pump(), [ErrorKind::StaleEpoch { epoch: 20 }]);
     assert!(!rig.lender.is_connected());
     assert_eq!(rig.states(), [LoanState::Quarantined]);
     rig.restart_borrower(21);
-    rig.release_quarantine();
+    rig.release_quarantine(20);
     assert!(rig.home(ticket).may_be_half_written());
     rig.assert_works();
 }
@@ -218,7 +219,7 @@ fn the_hello_finds_a_common_version_or_says_that_there_is_none() {
         // A greeting of version 3, with fields that version 1 does not know.
         let from_the_future = |greeting: &[u8]| {
             let mut greeting = [greeting, &[0xAB; 8]].concat();
-            (greeting[0], greeting[4], greeting[32]) = (3, 48, oldest);
+            (greeting[0], greeting[4], greeting[40]) = (3, 56, oldest);
             greeting
         };
         let hello = from_the_future(&rig.lender.poll().unwrap());
@@ -240,7 +241,8 @@ fn the_hello_finds_a_common_version_or_says_that_there_is_none() {
 fn a_table_with_leaked_handles_serves_a_new_borrower() {
     let (mut rig, mut table) = (Rig::new(), Table::<4, 4>::new());
     for epoch in [21, 22] {
-        let mut borrower: Borrower<_, 4, 4> = Borrower::new(rig::epoch(epoch), 496, &mut table);
+        let mut borrower: Borrower<_, 4, 4> =
+            Borrower::new(LINK, rig::epoch(epoch), 496, &mut table);
         // SAFETY: the rig's own borrower gets no more messages.
         unsafe { borrower.add_region(rig::region(rig.memory, Coherent)) }.unwrap();
         rig.restart_lender(epoch);
@@ -248,6 +250,7 @@ fn a_table_with_leaked_handles_serves_a_new_borrower() {
         rig.lender
             .receive(&borrower.poll().unwrap().unwrap())
             .unwrap();
+        rig.register();
 
         // Both runs get the same slot and the same bytes.
         let (_, message) = rig.lend(&[1]);

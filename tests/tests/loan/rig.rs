@@ -5,12 +5,13 @@ use std::{fmt::Debug, num::NonZeroU64, ptr::NonNull};
 use dlport::loan::{self, Cache, Carved, Coherent, Lend, Region, Returned, Status, Table, Ticket};
 use dlport::{DType, Error, ErrorKind, Layout};
 
+pub const LINK: u32 = 3;
 pub const REGION: u16 = 7;
 pub const REGION_LEN: usize = 4096;
 pub const MESSAGE_LEN: usize = 496;
 
-pub type Lender<C = Coherent, B = Carved> = loan::Lender<(C, ()), B, 4, 4>;
-pub type Borrower<C = Coherent> = loan::Borrower<'static, (C, ()), 4, 4>;
+pub type Lender<C = Coherent, B = Carved> = loan::Lender<C, B, 4, 4>;
+pub type Borrower<C = Coherent> = loan::Borrower<'static, C, 4, 4>;
 
 pub fn epoch(value: u64) -> NonZeroU64 {
     NonZeroU64::new(value).unwrap()
@@ -23,21 +24,18 @@ pub fn memory() -> NonNull<u8> {
     NonNull::from(&mut Box::leak(Box::new(Aligned([0; REGION_LEN]))).0).cast()
 }
 
-pub fn region<C: Cache>(memory: NonNull<u8>, cache: C) -> Region<(C, ())> {
+pub fn region<C: Cache>(memory: NonNull<u8>, cache: C) -> Region<C> {
     // SAFETY: every caller passes what `memory` gave.
-    unsafe { Region::from_raw(REGION, memory, REGION_LEN, cache, ()) }
+    unsafe { Region::from_raw(REGION, memory, REGION_LEN, cache) }
 }
 
-pub fn lender<C: Cache, B: Lend>(run: u64, memory: NonNull<u8>, cache: C) -> Lender<C, B> {
-    let mut lender = Lender::new(epoch(run));
-    // SAFETY: the only peer is a real borrower on this thread.
-    unsafe { lender.add_region(region(memory, cache)) }.unwrap();
-    lender
+pub fn lender<C: Cache, B: Lend>(run: u64) -> Lender<C, B> {
+    Lender::new(LINK, epoch(run))
 }
 
 pub fn borrower<C: Cache>(run: u64, memory: NonNull<u8>, cache: C) -> Borrower<C> {
     let table = Box::leak(Box::new(Table::new()));
-    let mut borrower = Borrower::new(epoch(run), MESSAGE_LEN, table);
+    let mut borrower = Borrower::new(LINK, epoch(run), MESSAGE_LEN, table);
     // SAFETY: the only peer is a real lender on this thread.
     unsafe { borrower.add_region(region(memory, cache)) }.unwrap();
     borrower
@@ -75,6 +73,8 @@ pub struct Rig<C: Cache = Coherent, B: Lend = Carved> {
     pub memory: NonNull<u8>,
     pub lender: Lender<C, B>,
     pub borrower: Borrower<C>,
+    /// The lender's region, which `pump` registers once it has connected.
+    pub waiting: Option<Region<C>>,
 }
 
 impl Rig {
@@ -87,15 +87,31 @@ impl<C: Cache, B: Lend> Rig<C, B> {
     /// Both ends, connected, in epoch 10 (the lender) and 20.
     pub fn with(lenders: C, borrowers: C) -> Self {
         let memory = memory();
-        let (lender, borrower) = (lender(10, memory, lenders), borrower(20, memory, borrowers));
+        Self::connect(memory, lenders, borrower(20, memory, borrowers))
+    }
+
+    pub fn connect(memory: NonNull<u8>, cache: C, borrower: Borrower<C>) -> Self {
         let mut rig = Self {
             memory,
-            lender,
+            lender: lender(10),
             borrower,
+            waiting: Some(region(memory, cache)),
         };
         rig.pump();
         assert!(rig.lender.is_connected() && rig.borrower.is_connected());
         rig
+    }
+
+    pub fn restart_lender_with(&mut self, run: u64, cache: C) {
+        (self.lender, self.waiting) = (lender(run), Some(region(self.memory, cache)));
+    }
+
+    /// Registers the lender's region, if it waits and the lender has connected.
+    pub fn register(&mut self) {
+        if let Some(region) = self.waiting.take_if(|_| self.lender.is_connected()) {
+            // SAFETY: the only peer is a real borrower on this thread.
+            unsafe { self.lender.add_region(region) }.unwrap();
+        }
     }
 
     /// Carries messages both ways until neither end has one, and gives the refusals.
@@ -107,6 +123,7 @@ impl<C: Cache, B: Lend> Rig<C, B> {
             } else if let Some(message) = self.borrower.poll().unwrap() {
                 self.lender.receive(&message).err()
             } else {
+                self.register();
                 return refusals;
             };
             refusals.extend(refusal.map(|error| error.kind()));

@@ -21,17 +21,18 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
         body: &mut Reader<'m>,
         row: &'t Row<TENSORS>,
     ) -> Result<(&'m [u8], &'t [Entry]), Error> {
-        let note = body.note()?;
+        let is_stand = header.kind == kind::STAND;
+        if is_stand && (header.count != 1 || header.note_len != 0) {
+            return Err(ErrorKind::MalformedStand.into());
+        }
+        let note = body.padded(header.note_len)?;
         let entries = row.entries.get(..usize::from(header.count));
         let entries = entries.ok_or(ErrorKind::TooManyTensors { limit: TENSORS })?;
         let mut records = *body;
         for entry in entries {
             let location = Record::read(&mut records)?.location();
-            if header.kind == kind::STAND && location.place != Place::Read {
-                return Err(ErrorKind::RecordFlags {
-                    flags: location.place as u8,
-                }
-                .into());
+            if is_stand && location.place != Place::Read {
+                return Err(ErrorKind::MalformedStand.into());
             }
             let block = match location.place {
                 Place::Inline => continue,

@@ -8,6 +8,7 @@ use crate::capped::Layout;
 use crate::loan::Status;
 use crate::loan::record::Record;
 use crate::loan::region::Block;
+use crate::loan::values::ReplyNote;
 use crate::loan::wire::Reader;
 use crate::view::Place;
 use crate::{Device, Error, ErrorKind};
@@ -100,6 +101,15 @@ impl<'t, 'm, const N: usize> Call<'t, 'm, N> {
         Ok(tensor)
     }
 
+    /// Sets opaque bytes for the reply to carry, such as a small result on a link with no shared
+    /// memory. The lender reads them with [`Returned::note`](crate::loan::Returned::note).
+    ///
+    /// # Errors
+    /// There are more than [`Message::MAX_NOTE_LEN`](crate::loan::Message::MAX_NOTE_LEN).
+    pub fn set_reply_note(&mut self, note: &[u8]) -> Result<(), Error> {
+        self.responder.set_reply_note(note)
+    }
+
     /// Ends the call with a [`Status`], an [`Error`] or a `Result` of either.
     pub fn reply(self, status: impl Into<Status>) {
         self.responder.reply(status);
@@ -120,6 +130,14 @@ pub struct Responder<'t> {
 }
 
 impl Responder<'_> {
+    /// As [`Call::set_reply_note`].
+    ///
+    /// # Errors
+    /// The note is too long.
+    pub fn set_reply_note(&mut self, note: &[u8]) -> Result<(), Error> {
+        ReplyNote::new(note).map(|note| self.answer.set_note(&note))
+    }
+
     /// As [`Call::reply`].
     // Out of line, so that the paths which end a call share one conversion.
     #[inline(never)]

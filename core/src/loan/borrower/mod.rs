@@ -15,6 +15,7 @@ pub use self::{
 };
 use super::link::Link;
 use super::region::Regions;
+use super::values::ReplyNote;
 use super::wire::{Header, Reader, kind};
 use super::{Cache, Limits, Message, Region, Status};
 use crate::{Error, ErrorKind, Refused};
@@ -66,16 +67,18 @@ pub struct Borrower<
 impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usize, const N: usize>
     Borrower<'t, C, CALLS, TENSORS, REGIONS, N>
 {
-    /// Starts a borrower. `epoch` must be [greater than in any earlier run](super#epochs), and
+    /// Starts the borrower of [`link`](super#links). `epoch` must be
+    /// [greater than in any earlier run](super#epochs), and
     /// `max_message_len` is the most that the transport can deliver to it at once.
     pub fn new(
+        link: u32,
         epoch: NonZeroU64,
         max_message_len: usize,
         table: &'t mut Table<CALLS, TENSORS>,
     ) -> Self {
         table.reset();
         Self {
-            link: Link::new(epoch),
+            link: Link::new(link, epoch),
             max_message_len: u32::try_from(max_message_len).unwrap_or(u32::MAX),
             table,
             regions: Regions::new(),
@@ -95,7 +98,7 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
     /// The id or the memory is registered already, the table is full, or the memory is not whole
     /// cache lines. The region is handed back.
     pub unsafe fn add_region(&mut self, region: Region<C>) -> Result<(), Refused<Region<C>>> {
-        self.regions.add(region)
+        self.regions.add(region, |_| Ok(()))
     }
 
     /// Takes a region out.
@@ -117,11 +120,11 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
     /// Takes one message from the lender, and gives a [`Call`] if it brought one.
     ///
     /// # Errors
-    /// The message is malformed, late, repeated or from another epoch, or a block in it was refused.
-    /// These are for logging: the link stays sound, and a refused call is answered by the next
+    /// The message is malformed, late, repeated or from another link or epoch, or a block in it was
+    /// refused. These are for logging: the link stays sound, and a refused call is answered by the next
     /// [`poll`](Self::poll).
     pub fn receive<'m>(&mut self, message: &'m [u8]) -> Result<Option<Call<'t, 'm, N>>, Error> {
-        let (header, mut body) = Header::parse(message)?;
+        let (header, mut body) = Header::parse(message, self.link.id)?;
         match header.kind {
             kind::HELLO => return self.greet(&header, &mut body).map(|()| None),
             kind::CALL..=kind::RECALL => {}
@@ -161,6 +164,7 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
         };
         self.link.used = true;
         row.answer.set(ErrorKind::CallLost.into());
+        row.answer.set_note(&ReplyNote::EMPTY);
         if is_query {
             return Ok(None);
         }
@@ -213,6 +217,8 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
             lender: self.link.peer,
             borrower: self.link.own,
             sequence: 0,
+            link: self.link.id,
+            note_len: 0,
         };
         let (mut idle, mut holds) = (Ok(None), false);
         for (slot, row) in self.slots.iter_mut().zip(&self.table.rows) {
@@ -230,7 +236,8 @@ impl<'t, C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usiz
                 // What an earlier lender lent gets no reply: the welcome stands for it.
                 if self.link.connected {
                     header.sequence = slot.sequence;
-                    return Ok(Some(Message::reply(&header, row.answer.get())));
+                    let (status, note) = (row.answer.get(), row.answer.note());
+                    return Ok(Some(Message::reply(&header, status, &note)));
                 }
             }
             holds |= slot.holds();

@@ -4,9 +4,10 @@ use core::ptr::{self, NonNull};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 
-use crate::loan::Status;
 use crate::loan::record::Place;
 use crate::loan::region::Block;
+use crate::loan::values::ReplyNote;
+use crate::loan::{Message, Status};
 
 /// Storage for a [`Borrower`](super::Borrower): what it holds, and a release flag for each tensor.
 ///
@@ -74,6 +75,8 @@ impl<const TENSORS: usize> Row<TENSORS> {
             open: Flag::new(),
             code: AtomicI32::new(0),
             value: [const { AtomicU32::new(0) }; 2],
+            note: [const { AtomicU8::new(0) }; Message::MAX_NOTE_LEN],
+            note_len: AtomicU8::new(0),
         };
         Self {
             answer,
@@ -123,13 +126,15 @@ impl Drop for Raised<'_> {
     }
 }
 
-/// The status that a slot's reply carries. The value is in halves, as small cores have no 64-bit
-/// atomics; `open` orders them.
+/// What a slot's reply carries, kept so that it can be sent again. The value is in halves, as small
+/// cores have no 64-bit atomics; `open` orders them.
 #[derive(Debug)]
 pub(super) struct Answer {
     pub(super) open: Flag,
     code: AtomicI32,
     value: [AtomicU32; 2],
+    note: [AtomicU8; Message::MAX_NOTE_LEN],
+    note_len: AtomicU8,
 }
 
 impl Answer {
@@ -138,6 +143,22 @@ impl Answer {
         self.code.store(status.code(), Relaxed);
         low.store(status.value() as u32, Relaxed);
         high.store((status.value() >> 32) as u32, Relaxed);
+    }
+
+    pub(super) fn set_note(&self, note: &ReplyNote) {
+        for (to, from) in self.note.iter().zip(&note.bytes) {
+            to.store(*from, Relaxed);
+        }
+        self.note_len.store(note.len, Relaxed);
+    }
+
+    pub(super) fn note(&self) -> ReplyNote {
+        let mut note = ReplyNote::EMPTY;
+        for (to, from) in note.bytes.iter_mut().zip(&self.note) {
+            *to = from.load(Relaxed);
+        }
+        note.len = self.note_len.load(Relaxed);
+        note
     }
 
     pub(super) fn get(&self) -> Status {

@@ -8,9 +8,16 @@ use super::{Draft, LoanState, Ticket, header};
 use crate::capped::Layout;
 use crate::loan::record::{Description, Location, Place};
 use crate::loan::region::{Block, Upkeep};
+use crate::loan::values::ReplyNote;
 use crate::loan::wire::{Header, kind};
 use crate::loan::{Cache, Lend, Quantisation, Status};
 use crate::{Error, ErrorKind, Refused};
+
+/// A buffer without its padding.
+pub(super) fn data_of(buffer: &impl Lend) -> Block {
+    let memory = Block::from(buffer.memory());
+    memory.part(0, buffer.data_len()).unwrap_or(memory)
+}
 
 pub(super) fn describe<const N: usize>(
     layout: &Layout<N>,
@@ -30,8 +37,15 @@ pub(super) fn describe<const N: usize>(
     }
 }
 
-impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS>
+impl<
+    'm,
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
     /// Writes a read-only record whose block is only the span of `layout` within `memory`.
     pub(super) fn write_span<const N: usize>(
@@ -132,6 +146,7 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
         let Self {
             lender,
             writer,
+            borrower,
             slot,
             count,
             loans,
@@ -139,7 +154,9 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
         lender.tickets = lender.tickets.wrapping_add(1);
         lender.link.used = true;
         let ticket = Ticket {
+            link: lender.link.id,
             epoch: lender.link.own,
+            borrower,
             serial: lender.tickets,
             slot,
         };
@@ -152,6 +169,7 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
                 ticket,
                 state: LoanState::Lent,
                 status: Status::OK,
+                note: ReplyNote::EMPTY,
                 standing: kind == kind::STAND,
                 recalled: false,
                 query_due: false,

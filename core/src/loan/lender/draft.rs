@@ -1,71 +1,16 @@
-//! Putting a call or a standing loan together.
+//! Putting a call together.
 
-use super::assemble::describe;
+use core::num::NonZeroU64;
+
+use super::assemble::{data_of, describe};
 use super::slot::Loans;
 use super::tickets::slot_of;
-use super::{Lender, Returned, Ticket};
+use super::{Lender, Ticket};
 use crate::capped::{Layout, View, ViewMut};
-use crate::loan::record::{Description, Location, Place};
-use crate::loan::region::Block;
+use crate::loan::record::{Location, Place};
 use crate::loan::wire::{Writer, kind};
 use crate::loan::{Cache, Carved, Lend, Quantisation};
-use crate::{DType, Error, ErrorKind, Refused};
-
-impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Lender<C, B, CALLS, TENSORS, REGIONS>
-{
-    /// Starts a call, whose message is written into `out`. `note` reaches the borrower untouched.
-    ///
-    /// # Errors
-    /// No borrower is connected, the table is full, or the note is too long for `out` or the
-    /// borrower.
-    pub fn call<'l, 'm>(
-        &'l mut self,
-        out: &'m mut [u8],
-        note: &[u8],
-    ) -> Result<Draft<'l, 'm, C, B, CALLS, TENSORS, REGIONS>, Error> {
-        let limits = self.limits().ok_or(ErrorKind::NotConnected)?;
-        let mut usable = self.slots.iter().take(limits.calls());
-        let slot = usable.position(|slot| slot.call.is_none());
-        let slot = slot.ok_or(ErrorKind::TableFull {
-            capacity: limits.calls(),
-        })?;
-        Ok(Draft {
-            writer: Writer::new(out, limits.message_len(), note)?,
-            lender: self,
-            slot: slot as u8,
-            count: 0,
-            loans: [const { None }; TENSORS],
-        })
-    }
-
-    /// Lends a whole buffer read-only until it is [recalled](Self::recall), so that calls can name
-    /// [parts](Draft::part) of it. It gives the message to send, which takes 80 bytes of `out`.
-    ///
-    /// # Errors
-    /// As for [`call`](Self::call) and [`Draft::read`]. The buffer is handed back.
-    pub fn stand<'m>(
-        &mut self,
-        out: &'m mut [u8],
-        buffer: B,
-    ) -> Result<(Ticket, &'m [u8]), Refused<B>> {
-        let mut draft = match self.call(out, &[]) {
-            Ok(draft) => draft,
-            Err(error) => return Err(Refused::new(error, buffer)),
-        };
-        let block = Block::from(buffer.memory());
-        let bytes = Description {
-            dtype: DType::U8,
-            shape: &[block.len],
-            strides: &[1],
-            byte_offset: 0,
-            quantisation: None,
-        };
-        let written = draft.write_block(block, Place::Read, &bytes);
-        draft.keep(buffer, written.map(|()| block), Place::Read)?;
-        Ok(draft.commit(kind::STAND))
-    }
-}
+use crate::{Error, ErrorKind, Refused};
 
 /// A call that is being put together, from [`Lender::call`].
 ///
@@ -82,17 +27,26 @@ pub struct Draft<
     const CALLS: usize = 8,
     const TENSORS: usize = 8,
     const REGIONS: usize = 4,
+    const BUFFERS: usize = 32,
 > {
-    pub(super) lender: &'l mut Lender<C, B, CALLS, TENSORS, REGIONS>,
+    pub(super) lender: &'l mut Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>,
     pub(super) writer: Writer<'m>,
+    pub(super) borrower: NonZeroU64,
     pub(super) slot: u8,
     /// The records written, at most `TENSORS`. Each has at most one entry in `loans`.
     pub(super) count: u8,
     pub(super) loans: Loans<B, TENSORS>,
 }
 
-impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS>
+impl<
+    'm,
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
     /// Lends the tensor that `layout` describes in `buffer`, to be read.
     ///
@@ -106,7 +60,7 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
         layout: &Layout<N>,
         quantisation: Option<Quantisation>,
     ) -> Result<(), Refused<B>> {
-        let written = self.write_span(buffer.memory().into(), layout, quantisation);
+        let written = self.write_span(data_of(&buffer), layout, quantisation);
         self.keep(buffer, written, Place::Read)
     }
 
@@ -122,8 +76,9 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
         layout: &Layout<N>,
         quantisation: Option<Quantisation>,
     ) -> Result<(), Refused<B>> {
+        let data = data_of(&buffer);
         let written = self.lender.writable_block(&mut buffer).and_then(|block| {
-            layout.check_fits(block.len)?;
+            layout.check_fits(data.len)?;
             self.write_block(block, Place::Write, &describe(layout, quantisation))?;
             Ok(block)
         });
@@ -164,7 +119,8 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
     /// read-only and row-major, on a multiple of 8 bytes from the start of the message.
     ///
     /// # Errors
-    /// The memory is not host-readable, the message would be too long, or the call is past another [limit](crate::loan::Limits).
+    /// The memory is not host-readable, the message would be too long, or the call is past another
+    /// [limit](crate::loan::Limits).
     pub fn inline<T, const N: usize>(
         &mut self,
         tensor: &View<'_, T, N>,
@@ -189,12 +145,9 @@ impl<'m, C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGI
         self.commit(kind::CALL)
     }
 
-    /// Gives the buffers back unlent, with the status [`ErrorKind::CallLost`].
-    pub fn cancel(self) -> Returned<B, TENSORS> {
-        Returned {
-            status: ErrorKind::CallLost.into(),
-            interrupted: false,
-            loans: self.loans,
-        }
+    /// Gives the buffers back unlent, in the order that they were added.
+    #[must_use = "it holds the buffers"]
+    pub fn cancel(self) -> impl Iterator<Item = B> + use<C, B, CALLS, TENSORS, REGIONS, BUFFERS> {
+        self.loans.into_iter().flatten().map(|loan| loan.buffer)
     }
 }

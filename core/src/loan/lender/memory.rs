@@ -1,25 +1,39 @@
-//! A lender's regions, the buffers carved from them, and DMA into those.
+//! A lender's regions, and DMA into its buffers.
 
 use core::mem::ManuallyDrop;
 
 use super::{Lender, slot};
-use crate::loan::region::{Block, Upkeep, check_power_of_two};
-use crate::loan::{Cache, Carved, Filling, Lend, Region};
+use crate::loan::region::{Block, Upkeep};
+use crate::loan::{Cache, Filling, Lend, Region};
 use crate::{Error, ErrorKind, Refused};
 
-impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Lender<C, B, CALLS, TENSORS, REGIONS>
+impl<
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
-    /// Registers shared memory, from which buffers can then be carved and lent.
+    /// Registers shared memory, from which buffers can then be carved and lent. It cleans and
+    /// invalidates all of it.
+    ///
+    /// Call it once a borrower has [connected](Self::is_connected). That borrower holds nothing from
+    /// an earlier lender, and whatever a later one leaves is quarantined, so you answer only for the
+    /// borrowers before it.
     ///
     /// # Safety
     /// You make [the promise](Region#the-promise) about this memory and the peer.
     ///
     /// # Errors
-    /// The id or the memory is registered already, the table is full, or the memory is not whole
-    /// cache lines. The region is handed back.
+    /// No borrower has connected yet; the id or the memory is registered already; the table is full;
+    /// the memory is not whole cache lines; or a hook failed. The region is handed back.
     pub unsafe fn add_region(&mut self, region: Region<C>) -> Result<(), Refused<Region<C>>> {
-        self.regions.add(region)
+        if !self.confirmed {
+            return Err(Refused::new(ErrorKind::NotConnected, region));
+        }
+        self.regions.add(region, Region::refresh)
     }
 
     /// Takes a region out.
@@ -27,64 +41,9 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
     /// # Errors
     /// The id is unknown, some of the region is lent, or a buffer from it has not been freed.
     pub fn remove_region(&mut self, id: u16) -> Result<Region<C>, Error> {
-        self.regions
-            .remove(id, |memory| slot::lends(&self.slots, memory))
-    }
-
-    /// Carves `len` bytes from a region. They keep whatever they held.
-    ///
-    /// The buffer starts on a multiple of `align` or of the cache line, whichever is greater, and is
-    /// padded to one, so it shares a line with nothing. Carving works like a stack: space is reused
-    /// when the last buffer carved is freed, or all are.
-    ///
-    /// # Errors
-    /// No borrower has yet confirmed that it holds nothing from an earlier run; the region is unknown
-    /// or full; `align` is not a power of two; or a cache hook failed.
-    pub fn carve(&mut self, region: u16, len: usize, align: usize) -> Result<Carved, Error> {
-        if !self.confirmed {
-            return Err(ErrorKind::NotConnected.into());
-        }
-        check_power_of_two(align)?;
-        let from = self.regions.named(region)?;
-        let mask = align.wrapping_sub(1) | from.line_mask;
-        let gap = from
-            .memory
-            .address()
-            .wrapping_add(from.carved)
-            .wrapping_neg()
-            & mask;
-        let offset = from.carved.saturating_add(gap);
-        // An empty buffer takes space too, so that its address names its region.
-        let padded = len.max(1).checked_add(mask).map(|len| len & !mask);
-        let block = padded.and_then(|padded| from.memory.part(offset, padded));
-        let block = block.ok_or(ErrorKind::RegionFull { len })?;
-
-        // Keep what this core wrote before, and drop what it cached while an earlier run's borrower
-        // was writing.
-        self.regions.upkeep(Upkeep::Clean, block)?;
-        self.regions.upkeep(Upkeep::Invalidate, block)?;
-        let from = self.regions.named(region)?;
-        from.carved = offset.wrapping_add(block.len);
-        from.buffers = from.buffers.wrapping_add(1);
-        Ok(Carved { block, len })
-    }
-
-    /// Gives a carved buffer back to its region.
-    ///
-    /// # Errors
-    /// It came from another lender, and is handed back.
-    pub fn free(&mut self, buffer: Carved) -> Result<(), Refused<Carved>> {
-        let (region, offset) = match self.regions.holding(buffer.block) {
-            Ok(found) => found,
-            Err(error) => return Err(Refused::new(error, buffer)),
-        };
-        region.buffers = region.buffers.saturating_sub(1);
-        if region.buffers == 0 {
-            region.carved = 0;
-        } else if offset.wrapping_add(buffer.block.len) == region.carved {
-            region.carved = offset;
-        }
-        Ok(())
+        self.regions.remove(id, |memory| {
+            slot::lends(&self.slots, memory) || self.carved.overlapping(memory).is_some()
+        })
     }
 
     /// Readies a buffer for a peripheral to fill: no dirty line will be written back over the

@@ -1,20 +1,25 @@
 //! The lending end of a link.
 
 mod assemble;
+mod carve;
 mod draft;
 mod memory;
+mod restarts;
 mod slot;
+mod start;
 mod tickets;
 
 use core::num::NonZeroU64;
 use core::sync::atomic::{Ordering, fence};
 
+use self::carve::Extents;
 pub use self::draft::Draft;
 use self::slot::Slot;
 pub use self::slot::{LoanState, Returned, Ticket};
 use super::link::Link;
 use super::region::Regions;
-use super::wire::{Header, Reader, kind};
+use super::values::ReplyNote;
+use super::wire::{Header, kind};
 use super::{Cache, Carved, Lend, Limits, Message};
 use crate::{Error, ErrorKind};
 
@@ -22,7 +27,8 @@ use crate::{Error, ErrorKind};
 ///
 /// Give it every message that arrives with [`receive`](Self::receive), and send whatever
 /// [`poll`](Self::poll) gives. `C` is the [`Cache`] of its regions and `B` the type of its buffers.
-/// It has room for `CALLS` calls and standing loans of `TENSORS` tensors, each from 1 to 255.
+/// It has room for `CALLS` calls and standing loans of `TENSORS` tensors, each from 1 to 255, for
+/// `REGIONS` regions, and for `BUFFERS` carved buffers.
 ///
 /// Dropping it leaks the buffers that are still lent and the regions that are still in use.
 #[derive(Debug)]
@@ -32,6 +38,7 @@ pub struct Lender<
     const CALLS: usize = 8,
     const TENSORS: usize = 8,
     const REGIONS: usize = 4,
+    const BUFFERS: usize = 32,
 > {
     link: Link,
     limits: Limits,
@@ -42,22 +49,31 @@ pub struct Lender<
     /// How many tickets have been issued.
     tickets: u64,
     regions: Regions<C, REGIONS>,
+    carved: Extents<BUFFERS>,
     slots: [Slot<B, TENSORS>; CALLS],
 }
 
-impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Lender<C, B, CALLS, TENSORS, REGIONS>
+impl<
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
-    /// Starts a lender. `epoch` must be [greater than in any earlier run](super#epochs).
-    pub const fn new(epoch: NonZeroU64) -> Self {
+    /// Starts the lender of [`link`](super#links). `epoch` must be
+    /// [greater than in any earlier run](super#epochs).
+    pub const fn new(link: u32, epoch: NonZeroU64) -> Self {
         const { assert!(matches!((CALLS, TENSORS), (1..=255, 1..=255))) };
         Self {
-            link: Link::new(epoch),
-            limits: Limits::NONE,
+            link: Link::new(link, epoch),
+            limits: Limits::LENDER,
             confirmed: false,
             given_up: 0,
             tickets: 0,
             regions: Regions::new(),
+            carved: Extents::new(),
             slots: [const { Slot::new() }; CALLS],
         }
     }
@@ -76,11 +92,11 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
     /// of the borrower changes many at once, and shows in [`tickets`](Self::tickets).
     ///
     /// # Errors
-    /// The message is malformed, late, repeated or from another epoch. These are for logging: no
-    /// loan has changed. [`ErrorKind::EpochReused`] and [`ErrorKind::ProtocolVersion`] mean that the
-    /// link cannot come up.
+    /// The message is malformed, late, repeated or from another link or epoch. These are for
+    /// logging: no loan has changed. [`ErrorKind::EpochReused`] and [`ErrorKind::ProtocolVersion`]
+    /// mean that the link cannot come up.
     pub fn receive(&mut self, message: &[u8]) -> Result<Option<Ticket>, Error> {
-        let (header, mut body) = Header::parse(message)?;
+        let (header, mut body) = Header::parse(message, self.link.id)?;
         match header.kind {
             kind::WELCOME => return self.greet(&header, &mut body).map(|()| None),
             kind::REPLY => {}
@@ -88,6 +104,7 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
         }
         self.link.check_pair(header.lender, header.borrower)?;
         let status = body.status()?;
+        let note = ReplyNote::new(body.padded(header.note_len)?)?;
         let slot = self.slots.get_mut(usize::from(header.slot));
         let slot = slot.ok_or(ErrorKind::UnknownSlot { slot: header.slot })?;
         let stale = ErrorKind::StaleMessage {
@@ -97,40 +114,8 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
         let call = slot.lent().filter(|_| is_named).ok_or(stale)?;
         // The borrower's accesses to the blocks come before its reply.
         fence(Ordering::SeqCst);
-        (call.state, call.status) = (LoanState::Home, status);
+        (call.state, call.status, call.note) = (LoanState::Home, status, note);
         Ok(Some(call.ticket))
-    }
-
-    fn greet(&mut self, header: &Header, body: &mut Reader<'_>) -> Result<(), Error> {
-        let theirs = body.greeting()?;
-        self.link
-            .check_own(header.lender, header.sequence != 0 && !self.confirmed)?;
-        if header.borrower == self.given_up {
-            return Err(ErrorKind::StaleEpoch {
-                epoch: header.borrower,
-            }
-            .into());
-        }
-        if self.link.meet(header.borrower)? {
-            self.quarantine();
-        }
-        if header.lender != self.link.own {
-            self.link.greeting_due = true;
-            return Ok(());
-        }
-        (self.link.connected, self.confirmed) = (true, true);
-        self.limits = Limits {
-            calls: theirs.calls.min(CALLS as u8),
-            tensors: theirs.tensors.min(TENSORS as u8),
-            ..theirs
-        };
-        Ok(())
-    }
-
-    fn quarantine(&mut self) {
-        for slot in &mut self.slots {
-            slot.orphan(self.link.peer);
-        }
     }
 
     /// Gives the next message to send. Call it until it gives `None`: at the start, and after
@@ -139,7 +124,7 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
         if self.link.greeting_due {
             self.link.greeting_due = false;
             let header = header(&self.link, kind::HELLO, 0, self.link.used.into());
-            return Some(Message::greeting(&header, Limits::NONE));
+            return Some(Message::greeting(&header, Limits::LENDER));
         }
         self.slots.iter_mut().find_map(|slot| {
             let sequence = slot.sequence;
@@ -170,29 +155,6 @@ impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS:
             call.query_due = true;
         }
     }
-
-    /// Gives up on the borrower as if it had restarted, for one that has died or been powered off.
-    /// What it held is quarantined, and only a borrower with a greater epoch can connect.
-    pub fn disconnect(&mut self) {
-        self.given_up = self.link.peer;
-        self.link.connected = false;
-        self.quarantine();
-    }
-
-    /// Brings every [quarantined](LoanState::Quarantined) loan home.
-    ///
-    /// # Safety
-    /// Each borrower that has restarted or been disconnected so far has stopped for good. So has
-    /// every DMA transfer and accelerator that it started, and no dirty cache line of its own can
-    /// still be written back.
-    pub unsafe fn release_quarantine(&mut self) {
-        fence(Ordering::SeqCst);
-        for call in self.slots.iter_mut().filter_map(|slot| slot.call.as_mut()) {
-            if call.state == LoanState::Quarantined {
-                call.state = LoanState::Home;
-            }
-        }
-    }
 }
 
 fn header(link: &Link, kind: u8, slot: u8, sequence: u64) -> Header {
@@ -203,18 +165,27 @@ fn header(link: &Link, kind: u8, slot: u8, sequence: u64) -> Header {
         lender: link.own,
         borrower: link.peer,
         sequence,
+        link: link.id,
+        note_len: 0,
     }
 }
 
-impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize> Drop
-    for Lender<C, B, CALLS, TENSORS, REGIONS>
+impl<
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Drop for Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
     fn drop(&mut self) {
         for slot in &mut self.slots {
             // What cannot be taken stays in its slot, which never drops a buffer.
             drop(slot.take(&mut self.regions));
         }
-        self.regions
-            .leak_in_use(|memory| slot::lends(&self.slots, memory));
+        self.regions.leak_in_use(|memory| {
+            slot::lends(&self.slots, memory) || self.carved.overlapping(memory).is_some()
+        });
     }
 }

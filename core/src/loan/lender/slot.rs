@@ -1,8 +1,9 @@
 //! One place in a lender's table, and what comes back out of it.
 
-use core::mem::ManuallyDrop;
+use core::{fmt, mem::ManuallyDrop, num::NonZeroU64};
 
 use crate::loan::region::{Block, Regions, Upkeep};
+use crate::loan::values::ReplyNote;
 use crate::loan::{Cache, Carved, Status};
 use crate::{Error, ErrorKind};
 
@@ -10,9 +11,18 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Ticket {
+    pub(super) link: u32,
     pub(super) epoch: u64,
+    pub(super) borrower: NonZeroU64,
     pub(super) serial: u64,
     pub(super) slot: u8,
+}
+
+impl Ticket {
+    /// The epoch of the borrower that it was lent to.
+    pub const fn borrower_epoch(self) -> NonZeroU64 {
+        self.borrower
+    }
 }
 
 /// Where the buffers of a [`Ticket`] are.
@@ -30,11 +40,20 @@ pub enum LoanState {
 }
 
 /// A buffer and the part of it that the borrower may use.
-#[derive(Debug)]
 pub(super) struct Loan<B> {
     pub(super) buffer: B,
     pub(super) block: Block,
     pub(super) writable: bool,
+}
+
+/// It leaves out the buffer, whose own `Debug` might read the bytes.
+impl<B> fmt::Debug for Loan<B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Loan")
+            .field("block", &self.block)
+            .field("writable", &self.writable)
+            .finish_non_exhaustive()
+    }
 }
 
 /// The buffers of one call, filled from the front.
@@ -46,6 +65,7 @@ pub(super) struct InFlight<B, const TENSORS: usize> {
     pub(super) ticket: Ticket,
     pub(super) state: LoanState,
     pub(super) status: Status,
+    pub(super) note: ReplyNote,
     pub(super) standing: bool,
     pub(super) recalled: bool,
     pub(super) query_due: bool,
@@ -109,6 +129,7 @@ impl<B, const TENSORS: usize> Slot<B, TENSORS> {
         }
         Ok(self.call.take().map(|call| Returned {
             status: call.status,
+            note: call.note,
             interrupted: call.interrupted,
             loans: ManuallyDrop::into_inner(call.loans),
         }))
@@ -128,6 +149,7 @@ pub(super) fn lends<B, const TENSORS: usize>(slots: &[Slot<B, TENSORS>], memory:
 #[must_use = "it holds the buffers"]
 pub struct Returned<B = Carved, const TENSORS: usize = 8> {
     pub(super) status: Status,
+    pub(super) note: ReplyNote,
     pub(super) interrupted: bool,
     pub(super) loans: Loans<B, TENSORS>,
 }
@@ -136,6 +158,11 @@ impl<B, const TENSORS: usize> Returned<B, TENSORS> {
     /// The borrower's answer, or why there was none.
     pub fn status(&self) -> Status {
         self.status
+    }
+
+    /// The opaque bytes that the borrower [put in its reply](crate::loan::Call::set_reply_note).
+    pub fn note(&self) -> &[u8] {
+        self.note.as_slice()
     }
 
     /// Whether the borrower restarted while it could write to any of these buffers.

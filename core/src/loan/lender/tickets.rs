@@ -16,8 +16,14 @@ pub(super) fn slot_of<B, const TENSORS: usize>(
     })?)
 }
 
-impl<C: Cache, B: Lend, const CALLS: usize, const TENSORS: usize, const REGIONS: usize>
-    Lender<C, B, CALLS, TENSORS, REGIONS>
+impl<
+    C: Cache,
+    B: Lend,
+    const CALLS: usize,
+    const TENSORS: usize,
+    const REGIONS: usize,
+    const BUFFERS: usize,
+> Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
     /// Every call and standing loan that has not been taken back.
     pub fn tickets(&self) -> impl Iterator<Item = (Ticket, LoanState)> {

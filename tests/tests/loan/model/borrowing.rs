@@ -52,10 +52,9 @@ impl Borrowing {
         self.held.iter().filter_map(Held::user)
     }
 
-    /// Those of `users` whose tensors came from one run of the lender.
-    pub fn users_of(&self, world: &World, lender_epoch: u64) -> impl Iterator<Item = User> {
-        let is_from_it = move |held: &&Held| world.calls[held.0].lender_epoch == lender_epoch;
-        self.held.iter().filter(is_from_it).filter_map(Held::user)
+    /// Each of `users`, with the run of the lender that its tensor came from.
+    pub fn users_by_lender(&self, world: &World) -> impl Iterator<Item = (u64, User)> {
+        (self.held.iter()).filter_map(|held| Some((world.calls[held.0].lender_epoch, held.user()?)))
     }
 
     pub fn receive(&mut self, world: &mut World, message: &[u8]) {

@@ -19,8 +19,8 @@ pub struct Lending {
 }
 
 impl Lending {
-    pub fn boot(world: &World, epoch: u64) -> Self {
-        let lender = rig::lender(epoch, world.memory, Coherent);
+    pub fn boot(epoch: u64) -> Self {
+        let lender = rig::lender(epoch);
         Self {
             epoch,
             lender,
@@ -49,16 +49,17 @@ impl Lending {
             Err(other) => panic!("the lender refused a real message: {other}"),
         }
         // A new lender takes its memory as soon as it is allowed to.
-        if !self.carved {
-            let carve = |_| self.lender.carve(REGION, BUFFER_LEN, 1).ok();
-            self.home.extend((0..BUFFERS).filter_map(carve));
-            self.carved = !self.home.is_empty();
-            if self.carved {
-                world
-                    .calls
-                    .iter_mut()
-                    .for_each(|earlier| earlier.home = true);
-            }
+        if !self.carved && self.lender.is_connected() {
+            self.carved = true;
+            world.inherited.clear();
+            // SAFETY: the line above stops all hardware that works on an earlier lender's loans.
+            unsafe { self.lender.add_region(rig::region(world.memory, Coherent)) }.unwrap();
+            let carve = |_| self.lender.carve(REGION, BUFFER_LEN, 1).unwrap();
+            self.home.extend((0..BUFFERS).map(carve));
+            world
+                .calls
+                .iter_mut()
+                .for_each(|earlier| earlier.home = true);
         }
     }
 

@@ -63,6 +63,8 @@ struct World {
     events: BTreeMap<&'static str, usize>,
     /// The fate of each call so far, by its number.
     calls: Vec<Fate>,
+    /// Transfers on an earlier lender's loans. They go on until the new one registers its region.
+    inherited: Vec<User>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,8 +84,8 @@ struct Model {
     world: World,
     lending: Lending,
     borrowing: Borrowing,
-    /// Transfers that a dead borrower started, and that go on.
-    hardware: Vec<User>,
+    /// Transfers that a dead borrower started, and that go on, each with its epoch.
+    hardware: Vec<(u64, User)>,
 }
 
 impl Model {
@@ -95,8 +97,9 @@ impl Model {
             to_lender: Channel::default(),
             events: BTreeMap::new(),
             calls: Vec::new(),
+            inherited: Vec::new(),
         };
-        let (lending, borrowing) = (Lending::boot(&world, 1), Borrowing::boot(&world, 1));
+        let (lending, borrowing) = (Lending::boot(1), Borrowing::boot(&world, 1));
         Self {
             world,
             lending,
@@ -130,10 +133,13 @@ impl Model {
             860..950 => lending.take_home(world),
             950..965 => lending.stand_or_recall(world),
             965..985 => lending.lender.sync(),
-            985..993 => self.stop_hardware(),
+            985..993 => {
+                let epoch = borrowing.epoch.saturating_sub(world.rng.u64(..3)).max(1);
+                self.stop_hardware(epoch);
+            }
             993..996 => self.restart_borrower(),
             996 => {
-                lending.lender.disconnect();
+                lending.lender.disconnect(rig::epoch(borrowing.epoch));
                 self.restart_borrower();
             }
             _ => self.restart_lender(),
@@ -142,31 +148,43 @@ impl Model {
 
     fn restart_borrower(&mut self) {
         self.world.note("borrower restarted");
-        // No lender can quarantine what an earlier one lent, so that hardware has to be stopped.
-        let users = self.borrowing.users_of(&self.world, self.lending.epoch);
-        self.hardware.extend(users.map(|user| User {
-            who: "hardware",
-            ..user
-        }));
+        for (lender_epoch, user) in Vec::from_iter(self.borrowing.users_by_lender(&self.world)) {
+            let user = User {
+                who: "hardware",
+                ..user
+            };
+            if lender_epoch == self.lending.epoch {
+                self.hardware.push((self.borrowing.epoch, user));
+            } else {
+                self.world.inherited.push(user);
+            }
+        }
         self.borrowing = Borrowing::boot(&self.world, self.borrowing.epoch + 1);
     }
 
     fn restart_lender(&mut self) {
         self.world.note("lender restarted");
-        self.hardware.clear();
-        self.lending = Lending::boot(&self.world, self.lending.epoch + 1);
+        let hardware = self.hardware.drain(..).map(|(_, user)| user);
+        self.world.inherited.extend(hardware);
+        self.lending = Lending::boot(self.lending.epoch + 1);
     }
 
-    fn stop_hardware(&mut self) {
-        self.hardware.clear();
+    /// Stops what the dead borrowers up to `epoch` started, and leaves that of later ones going.
+    fn stop_hardware(&mut self, epoch: u64) {
+        self.hardware.retain(|(started_by, _)| *started_by > epoch);
         // SAFETY: the old borrowers' tensors were dropped with them, and the line above stops the rest.
-        unsafe { self.lending.lender.release_quarantine() };
+        unsafe { self.lending.lender.release_quarantine(rig::epoch(epoch)) };
     }
 
     /// No byte has a writer and another user.
     fn check_users(&self) {
+        let hardware = self
+            .hardware
+            .iter()
+            .map(|(_, user)| user)
+            .chain(&self.world.inherited);
         let users = self.lending.users().chain(self.borrowing.users());
-        let users: Vec<_> = users.chain(self.hardware.iter().cloned()).collect();
+        let users: Vec<_> = users.chain(hardware.cloned()).collect();
         for (index, one) in users.iter().enumerate() {
             for other in &users[..index] {
                 let overlap =
@@ -212,7 +230,7 @@ impl Model {
         self.lending.recall(&mut self.world);
         self.lending.lender.sync();
         self.settle();
-        self.stop_hardware();
+        self.stop_hardware(self.borrowing.epoch);
         self.lending.take_home(&mut self.world);
         assert_eq!(
             (

@@ -21,10 +21,10 @@ fn reuse_the_message(borrower: &mut Borrower<Coherent>, message: &mut [u8]) {
 }
 
 fn reuse_the_table(table: &mut Table) {
-    let mut old: Borrower<Coherent> = Borrower::new(NonZeroU64::MIN, 99, table);
+    let mut old: Borrower<Coherent> = Borrower::new(0, NonZeroU64::MIN, 99, table);
     let tensor = old.receive(&[]).unwrap().unwrap().take_shared();
     drop(old);
-    let _new: Borrower<Coherent> = Borrower::new(NonZeroU64::MAX, 99, table);
+    let _new: Borrower<Coherent> = Borrower::new(0, NonZeroU64::MAX, 99, table);
     drop(tensor);
 }
 

@@ -9,7 +9,7 @@ fn register_too(borrower: &mut Borrower<Coherent>, region: Region<Coherent>) {
 }
 
 fn end_quarantine(lender: &mut Lender<Coherent>) {
-    lender.release_quarantine();
+    lender.release_quarantine(core::num::NonZeroU64::MIN);
 }
 
 fn share_the_stack(memory: &mut [u8]) -> Region<Coherent> {

@@ -1,0 +1,83 @@
+//! Buffers cut from a lender's regions, first fit and with no heap.
+
+use super::Lender;
+use crate::loan::region::{Block, check_power_of_two};
+use crate::loan::{Cache, Carved};
+use crate::{Error, ErrorKind, Refused};
+
+/// The blocks of the buffers that have not been freed. The list is kept out of shared memory, where
+/// a peer could spoil it.
+#[derive(Debug)]
+pub(super) struct Extents<const BUFFERS: usize>([Option<Block>; BUFFERS]);
+
+impl<const BUFFERS: usize> Extents<BUFFERS> {
+    pub(super) const fn new() -> Self {
+        Self([None; BUFFERS])
+    }
+
+    pub(super) fn overlapping(&self, block: Block) -> Option<Block> {
+        self.0
+            .iter()
+            .flatten()
+            .copied()
+            .find(|live| live.overlaps(block))
+    }
+
+    /// The lowest free block of `memory` that holds `len` bytes, and starts and ends clear of `mask`.
+    fn first_fit(&self, memory: Block, len: usize, mask: usize) -> Option<Block> {
+        // An empty buffer takes space too, so that its address names it.
+        let padded = len.max(1).checked_add(mask)? & !mask;
+        let mut from = memory.address();
+        loop {
+            let start = from.checked_add(mask)? & !mask;
+            let block = memory.part(start.wrapping_sub(memory.address()), padded)?;
+            match self.overlapping(block) {
+                Some(live) => from = live.address().checked_add(live.len)?,
+                None => return Some(block),
+            }
+        }
+    }
+}
+
+impl<C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usize, const BUFFERS: usize>
+    Lender<C, Carved, CALLS, TENSORS, REGIONS, BUFFERS>
+{
+    /// Carves `len` bytes from the lowest gap of a region that has room. They keep whatever they held.
+    ///
+    /// The buffer starts on a multiple of `align` or of the cache line, whichever is greater, and is
+    /// padded to one, so it shares a line with nothing.
+    ///
+    /// # Errors
+    /// The region is unknown or has no room, `BUFFERS` are carved already, or `align` is not a power
+    /// of two.
+    pub fn carve(&mut self, region: u16, len: usize, align: usize) -> Result<Carved, Error> {
+        check_power_of_two(align)?;
+        let from = self.regions.named(region)?;
+        let mask = align.wrapping_sub(1) | from.line_mask;
+        let block = self.carved.first_fit(from.memory, len, mask);
+        let block = block.ok_or(ErrorKind::RegionFull { len })?;
+        let vacancy = self.carved.0.iter_mut().find(|live| live.is_none());
+        *vacancy.ok_or(ErrorKind::TableFull { capacity: BUFFERS })? = Some(block);
+        Ok(Carved { block, len })
+    }
+
+    /// Gives a carved buffer back to its region. Buffers can be freed in any order.
+    ///
+    /// # Errors
+    /// It came from another lender, and is handed back.
+    pub fn free(&mut self, buffer: Carved) -> Result<(), Refused<Carved>> {
+        let is_it = |live: &mut Block| live.start == buffer.block.start;
+        match self
+            .carved
+            .0
+            .iter_mut()
+            .find_map(|live| live.take_if(is_it))
+        {
+            Some(_) => Ok(()),
+            None => {
+                let address = buffer.block.address();
+                Err(Refused::new(ErrorKind::ForeignBuffer { address }, buffer))
+            }
+        }
+    }
+}
