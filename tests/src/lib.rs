@@ -1,5 +1,7 @@
 //! What the tests and suites share.
 
+#[cfg(doctest)]
+mod manual;
 pub mod model;
 pub mod producer;
 pub mod report;

@@ -176,8 +176,10 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
             // initialised and is the deleter's to drop, since the handle no longer counts it held.
             unsafe {
                 let slot = A::context(managed).byte_sub(offset).cast::<Slot<O, A, N>>();
-                (&raw mut (*slot).owner).cast::<O>().drop_in_place();
+                let owner = (&raw const (*slot).owner).cast::<O>().read();
+                // The slot is free first, so whoever sees the owner go can export again at once.
                 release(managed);
+                drop(owner);
             }
         }
 

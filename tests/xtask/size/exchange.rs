@@ -42,7 +42,7 @@ const fn flash(board: Board, at_most: u64) -> Figure {
 /// function `reader`, which copies a description, and the one that checks its axes.
 fn added_by(board: Board, bin: &str, reader: &str) -> Result<u64> {
     let symbols = boards::symbols(&board.build("footprint", bin)?.elf, &[])?;
-    for part in [reader, "validate::summarise"] {
+    for part in [reader, "Tally::of"] {
         let copies = symbols.iter().filter(|name| name.contains(part)).count();
         ensure!(
             copies == 1,

@@ -1,0 +1,10 @@
+//! Compiles and runs the manual's Rust snippets. Pages that need a feature are included beside it.
+
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[doc = include_str!("../../docs/tensors.md")]
+struct Tensors;
+
+#[doc = include_str!("../../docs/firmware.md")]
+struct Firmware;
