@@ -76,7 +76,8 @@ impl Block {
 ///    lender does not write what it has lent, nor read what it has lent writable. No message can
 ///    name bytes outside a region, but a false one that is well formed is believed.
 /// 3. **Nothing else uses the memory**: no other endpoint on this side, and no hardware that an
-///    earlier run of either end left going. A lender's quarantine covers only what this run lent.
+///    earlier run of either end left going, except in a block that is in quarantine. A lender that
+///    restarts forgets its quarantine.
 /// 4. **Only the peer's messages carry this link's id** to `receive`, unchanged, and epochs rise on
 ///    both ends.
 /// 5. **The hooks are right** for this memory, on both ends.

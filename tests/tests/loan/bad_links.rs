@@ -1,9 +1,9 @@
 //! Lost, repeated, late and unknown messages.
 
 use dlport::ErrorKind;
-use dlport::loan::Status;
+use dlport::loan::{Status, Table};
 
-use crate::rig::{Rig, kind};
+use crate::rig::{self, Borrower, LINK, Lender, MESSAGE_LEN, Rig, kind};
 
 #[test]
 fn a_call_is_accepted_at_most_once() {
@@ -81,6 +81,7 @@ fn unknown_and_misdirected_messages_change_nothing() {
         (1, 0x82, ErrorKind::UnexpectedMessage { kind: 0x82 }),
         (2, 4, ErrorKind::UnknownSlot { slot: 4 }),
         (4, 81, ErrorKind::Truncated { left: 80 }),
+        (32, 9, ErrorKind::ForeignLink { link: 9 }),
         (24, 2, ErrorKind::StaleMessage { sequence: 2 }),
     ] {
         let mut changed = message.clone();
@@ -134,5 +135,31 @@ fn elements_of_the_other_byte_order_are_refused() {
     assert_eq!(
         kind(rig.deliver(&message).take()),
         ErrorKind::ByteOrder { bits: 16 }
+    );
+}
+
+#[test]
+fn another_links_messages_and_tickets_are_refused() {
+    // The two links differ only in their ids: epochs, slots and sequences are the same.
+    let mut ours = Rig::new();
+    let table = Box::leak(Box::new(Table::new()));
+    let mut borrower: Borrower = Borrower::new(LINK + 1, rig::epoch(20), MESSAGE_LEN, table);
+    let mut lender: Lender = Lender::new(LINK + 1, rig::epoch(10));
+    borrower.receive(&lender.poll().unwrap()).unwrap();
+    lender.receive(&borrower.poll().unwrap().unwrap()).unwrap();
+    let mut out = [0; MESSAGE_LEN];
+    let (theirs, call) = lender.call(&mut out, b"").unwrap().finish();
+    drop(borrower.receive(call).unwrap());
+    let reply = borrower.poll().unwrap().unwrap();
+
+    let foreign = ErrorKind::ForeignLink { link: LINK + 1 };
+    assert_eq!(kind(ours.borrower.receive(call)), foreign);
+    let (ticket, message) = ours.lend(&[1]);
+    let _held = ours.deliver(&message);
+    assert_eq!(kind(ours.lender.receive(&reply)), foreign);
+    assert!(ours.is_out(ticket));
+    assert_eq!(
+        kind(ours.lender.take(theirs)),
+        ErrorKind::UnknownTicket { serial: 1 }
     );
 }

@@ -3,14 +3,18 @@
 mod bad_links;
 mod caches;
 mod calls;
+mod carving;
 #[cfg(target_os = "linux")]
 mod cost;
+mod custom_buffers;
 mod damage;
 mod framing;
 mod golden;
 mod managed;
 mod model;
+mod quarantine;
 mod regions;
+mod reply_notes;
 mod restarts;
 mod rig;
 mod standing;

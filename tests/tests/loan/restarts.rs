@@ -1,26 +1,17 @@
-//! The hello, epochs, restarts and quarantine.
+//! The hello, epochs and restarts.
 
-use dlport::loan::{Borrower, Coherent, LoanState, Status, Table};
-use dlport::{ErrorKind, View};
+use dlport::ErrorKind;
+use dlport::loan::{Borrower, Coherent, Status, Table};
 
 use crate::rig::{self, LINK, MESSAGE_LEN, Rig, bytes, kind};
 
 impl Rig {
-    fn restart_lender(&mut self, epoch: u64) {
+    pub fn restart_lender(&mut self, epoch: u64) {
         self.restart_lender_with(epoch, Coherent);
     }
 
-    fn restart_borrower(&mut self, epoch: u64) {
+    pub fn restart_borrower(&mut self, epoch: u64) {
         self.borrower = rig::borrower(epoch, self.memory, Coherent);
-    }
-
-    fn states(&self) -> Vec<LoanState> {
-        self.lender.tickets().map(|(_, state)| state).collect()
-    }
-
-    fn release_quarantine(&mut self, epoch: u64) {
-        // SAFETY: each test has dropped the tensors of the old borrower, and there is no hardware.
-        unsafe { self.lender.release_quarantine(rig::epoch(epoch)) };
     }
 }
 
@@ -40,69 +31,6 @@ fn either_end_may_boot_first() {
         }
         rig.assert_works();
     }
-}
-
-#[test]
-fn what_a_restarted_borrower_held_is_quarantined() {
-    let mut rig = Rig::new();
-    let (written, message) = rig.lend(&[1]);
-    rig.deliver(&message).reply(Status::OK);
-    let late_reply = rig.borrower.poll().unwrap().unwrap();
-    let (input, mut out) = (rig.carve(&[2]), [0; MESSAGE_LEN]);
-    let mut draft = rig.lender.call(&mut out, b"").unwrap();
-    draft.read(input, &bytes(1), None).unwrap();
-    let (read, _) = draft.finish();
-    let mut draft = rig.lender.call(&mut out, b"").unwrap();
-    draft
-        .inline(&View::from_slice(&[3_u8], &[1]).unwrap(), None)
-        .unwrap();
-    let (inline, _) = draft.finish();
-
-    rig.restart_borrower(21);
-    rig.pump();
-    let old = ErrorKind::StaleEpoch { epoch: 20 };
-    assert_eq!(kind(rig.borrower.receive(&message)), old);
-    assert_eq!(kind(rig.lender.receive(&late_reply)), old);
-    rig.lender.sync();
-    rig.pump();
-    assert_eq!(
-        rig.states(),
-        [
-            LoanState::Quarantined,
-            LoanState::Quarantined,
-            LoanState::Home
-        ]
-    );
-    assert!(rig.is_out(written));
-    rig.assert_works();
-
-    rig.release_quarantine(20);
-    for (ticket, half_written, buffers) in
-        [(written, true, 1), (read, false, 1), (inline, false, 0)]
-    {
-        let returned = rig.home(ticket);
-        assert_eq!(returned.status(), Status::new(129, 21));
-        assert_eq!(
-            (returned.may_be_half_written(), returned.count()),
-            (half_written, buffers)
-        );
-    }
-    rig.assert_works();
-}
-
-#[test]
-fn a_call_reveals_a_restart_whose_greeting_was_lost() {
-    let mut rig = Rig::new();
-    rig.restart_borrower(21);
-    let _lost = rig.borrower.poll().unwrap().unwrap();
-    let (_, message) = rig.lend(&[1]);
-    assert_eq!(
-        kind(rig.borrower.receive(&message)),
-        ErrorKind::StaleEpoch { epoch: 20 }
-    );
-    rig.pump();
-    assert_eq!(rig.states(), [LoanState::Quarantined]);
-    rig.assert_works();
 }
 
 #[test]
@@ -190,21 +118,6 @@ fn a_reused_or_fallen_epoch_is_reported_with_the_one_to_pass() {
         rig.pump();
         rig.assert_works();
     }
-}
-
-#[test]
-fn a_dead_borrower_can_be_given_up_on() {
-    let mut rig = Rig::new();
-    let (ticket, _) = rig.lend(&[1]);
-    rig.lender.disconnect(rig::epoch(20));
-    rig.lender.sync();
-    assert_eq!(rig.pump(), [ErrorKind::StaleEpoch { epoch: 20 }]);
-    assert!(!rig.lender.is_connected());
-    assert_eq!(rig.states(), [LoanState::Quarantined]);
-    rig.restart_borrower(21);
-    rig.release_quarantine(20);
-    assert!(rig.home(ticket).may_be_half_written());
-    rig.assert_works();
 }
 
 #[test]

@@ -121,3 +121,20 @@ fn a_lost_stand_or_recall_is_mended_by_a_sync() {
     rig.lender.sync();
     assert_eq!(rig.home(weights).status(), Status::OK);
 }
+
+#[test]
+fn a_stand_is_one_read_only_block_and_no_note() {
+    // No record, two records, a note, and each other place.
+    for (at, byte) in [(3, 0), (3, 2), (36, 1), (40, 1), (40, 2), (40, 3)] {
+        let mut rig = Rig::new();
+        let (weights, mut message) = stand(&mut rig);
+        // Room for a second record or an inline block, so that nothing is merely cut short.
+        message.extend_from_within(40..);
+        (message[4], message[at]) = (120, byte);
+        assert_eq!(
+            kind(rig.borrower.receive(&message)),
+            ErrorKind::MalformedStand
+        );
+        assert_eq!(rig.home(weights).status(), Status::new(133, 0));
+    }
+}
