@@ -1,0 +1,7 @@
+//! `dlport_std::host` against a real borrower, which has its own mapping of the same file.
+
+mod calls;
+mod lifetimes;
+mod regions;
+mod rig;
+mod threads;
