@@ -1,9 +1,54 @@
-//! The `loans` suite.
+//! The `loans` suite: a host process lends tensors to emulated boards, and a board to the host.
 
+mod c_borrower;
+mod convolution;
+mod handoff;
+pub mod peer;
+mod sensor;
+
+use anyhow::{Result, ensure};
 use dlport_tests::report::Report;
 
+use self::peer::Peer;
+use crate::boards::{self, Board, Firmware};
+
 pub fn run(report: &mut Report) {
-    report.check("loans", || -> anyhow::Result<()> {
-        anyhow::bail!("not built")
+    let start_hexagon = || Peer::start(hexagon()?.emulator(&[])?);
+    report.check("Hexagon convolves lent images", || {
+        handoff::show(&start_hexagon()?)
     });
+    report.check(
+        "Hexagon refuses bad calls and gives the tensors back",
+        || handoff::refusals(&start_hexagon()?),
+    );
+    report.check("Hexagon restarts in the middle of a loan", || {
+        handoff::restart(&mut start_hexagon()?)
+    });
+    report.check("the C header is current", c_borrower::check_header);
+    report.check("C on Cortex-M4 convolves lent images", || {
+        handoff::images(&c_borrower::start_example()?).map(drop)
+    });
+    report.check("C on Cortex-M4 restarts in the middle of a loan", || {
+        handoff::restart(&mut c_borrower::start_example()?)
+    });
+    report.check(
+        "the C library refuses misuse and runs its hooks",
+        c_borrower::check_edges,
+    );
+    report.check("Cortex-M0 sends sensor frames over a bad UART", sensor::run);
+    report.check("the golden messages are the same on big-endian", || {
+        let printed = (Board::ArmBigEndian.build("loan-golden", "loan-golden")?).run()?;
+        ensure!(printed == "golden, big-endian: true\n", "{printed:?}");
+        Ok(())
+    });
+    report.check("clippy on the loan firmware", || {
+        boards::clippy(Board::Hexagon.target(), &["loan-dsp"])?;
+        boards::clippy(c_borrower::BOARD.target(), &[c_borrower::PACKAGE])?;
+        boards::clippy(Board::CortexM0.target(), &["loan-sensor", "loan-golden"])
+    });
+}
+
+/// The Hexagon borrower, to be started with [`Peer::start`].
+pub fn hexagon() -> Result<Firmware> {
+    Board::Hexagon.build("loan-dsp", "loan-dsp")
 }
