@@ -38,17 +38,18 @@ const fn flash(board: Board, at_most: u64) -> Figure {
     }
 }
 
-/// What a program with two instances of `exchange` adds, if they share one validator: the
-/// function `reader`, which copies a description, and the one that checks its axes.
-fn added_by(board: Board, bin: &str, reader: &str) -> Result<u64> {
+/// What a program with two instances of `exchange` adds, if they share `validator`: the function
+/// that the checks of an import are inlined into.
+fn added_by(board: Board, bin: &str, validator: &str) -> Result<u64> {
     let symbols = boards::symbols(&board.build("footprint", bin)?.elf, &[])?;
-    for part in [reader, "Tally::of"] {
-        let copies = symbols.iter().filter(|name| name.contains(part)).count();
-        ensure!(
-            copies == 1,
-            "{part} is not one shared function: {copies} symbols name it"
-        );
-    }
+    let copies = symbols
+        .iter()
+        .filter(|name| name.contains(validator))
+        .count();
+    ensure!(
+        copies == 1,
+        "{validator} is not one shared function: {copies} symbols name it"
+    );
     flash_above(board, "footprint", bin, "exchange")
 }
 

@@ -12,6 +12,7 @@ use dlport::{
 
 /// What a vendor's libraries would provide.
 struct Platform {
+    link: u32,
     epoch: NonZeroU64,
     region: (NonNull<u8>, usize),
     cache: VendorCache,
@@ -52,10 +53,11 @@ fn main() {
 /// The region is as for `Borrower::add_region`.
 unsafe fn serve(platform: Platform) -> i32 {
     let (mut table, mut inbox) = (Table::new(), [0; 496]);
-    let mut borrower: Borrower<_> = Borrower::new(platform.epoch, inbox.len(), &mut table);
+    let mut borrower: Borrower<_> =
+        Borrower::new(platform.link, platform.epoch, inbox.len(), &mut table);
     let (start, len) = platform.region;
     // SAFETY: the caller's promise.
-    let added = unsafe { borrower.add_region(Region::from_raw(0, start, len, platform.cache, ())) };
+    let added = unsafe { borrower.add_region(Region::from_raw(0, start, len, platform.cache)) };
     if let Err(refused) = added {
         return refused.error().code();
     }

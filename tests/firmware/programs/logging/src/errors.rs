@@ -145,6 +145,8 @@ pub fn log() {
         PeerRestarted { epoch: 1 << 40 },
         DamagedFrame { len: 64 },
         ForeignBuffer { address: 64 },
+        ForeignLink { link: 7 },
+        MalformedStand,
     ];
     for &cause in causes {
         let error = Error::from(cause);

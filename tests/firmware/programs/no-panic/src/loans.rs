@@ -7,7 +7,7 @@ use dlport::{
     abi::DLManagedTensorVersioned,
     loan::{
         Borrowed, Borrower, Cache, Call, Carved, Coherent, Draft, Filling, Lender, Limits, Message,
-        Quantisation, Region, Responder, Returned, Status, Table, frame,
+        Owning, Quantisation, Region, Responder, Returned, Status, Table, Ticket, frame,
     },
 };
 
@@ -33,8 +33,8 @@ impl Cache for AnyCache {
 pub fn call() {
     values();
     memory();
-    lender::<(AnyCache, ())>();
-    borrower::<(AnyCache, ())>();
+    lender::<Owning<AnyCache, u8>>();
+    borrower::<Owning<AnyCache, u8>>();
     borrowed();
     calls! {
         frame::max_encoded_len(any());
@@ -61,6 +61,8 @@ fn memory() {
     calls! {
         Region::new(any(), any(), Coherent);
         any::<&Region<AnyCache>>().id();
+        any::<&Region<AnyCache>>().memory();
+        Owning::new(AnyCache, 0).into_parts();
         any::<Region<AnyCache>>().into_inner();
         carved.first_mut();
         carved.view::<i8, 8>(layout);
@@ -68,16 +70,17 @@ fn memory() {
         any::<&Filling>().memory();
     }
     // SAFETY: `any` does not return, so this is not reached.
-    crate::keep(unsafe { Region::from_raw(any(), any(), any(), AnyCache, ()) });
+    crate::keep(unsafe { Region::from_raw(any(), any(), any(), AnyCache) });
 }
 
 fn lender<C: Cache>() {
     let (lender, layout): (&mut Lender<C>, &Layout) = any();
     let (draft, returned): (&mut Draft<'_, '_, C>, &mut Returned) = any();
     calls! {
-        Lender::<C>::new(any());
-        (lender.limits(), lender.is_connected());
-        (lender.receive(any()), lender.poll(), lender.sync(), lender.disconnect());
+        Lender::<C>::new(any(), any());
+        (lender.limits(), lender.is_connected(), lender.peer_epoch());
+        any::<Ticket>().borrower_epoch();
+        (lender.receive(any()), lender.poll(), lender.sync(), lender.disconnect(any()));
         (lender.remove_region(any()), lender.carve(any(), any(), any()), lender.free(any()));
         (lender.begin_dma(any()), lender.end_dma(any()));
         lender.tickets().map(crate::keep).count();
@@ -87,23 +90,26 @@ fn lender<C: Cache>() {
         (draft.read(any(), layout, any()), draft.write(any(), layout, any()));
         (draft.part(any(), layout, any()), draft.inline(any::<&View<'_, i16>>(), any()));
         any::<Draft<'_, '_, C>>().finish();
-        any::<Draft<'_, '_, C>>().cancel();
+        any::<Draft<'_, '_, C>>().cancel().map(crate::keep).count();
+        returned.note();
         (returned.status(), returned.may_be_half_written(), returned.next());
     }
     // SAFETY: `any` does not return, so this is not reached.
-    crate::keep(unsafe { (lender.add_region(any()), lender.release_quarantine()) });
+    crate::keep(unsafe { (lender.add_region(any()), lender.release_quarantine(any())) });
 }
 
 fn borrower<C: Cache>() {
     let (borrower, call): (&mut Borrower<'_, C>, &mut Call<'_, '_>) = any();
     calls! {
         Table::<8, 8>::new();
-        Borrower::<C>::new(any(), any(), any());
+        Borrower::<C>::new(any(), any(), any(), any());
         (borrower.is_connected(), borrower.remove_region(any()));
         (borrower.receive(any()), borrower.poll());
         (call.note(), call.remaining(), call.take(), call.take_shared());
         any::<Call<'_, '_>>().reply(any::<Result<(), Error>>());
         any::<Call<'_, '_>>().into_responder();
+        any::<&mut Call<'_, '_>>().set_reply_note(any());
+        any::<&mut Responder<'_>>().set_reply_note(any());
         any::<Responder<'_>>().reply(any::<Status>());
     }
     // SAFETY: `any` does not return, so this is not reached.
