@@ -1,7 +1,5 @@
 //! A borrowed tensor as a managed DLPack tensor.
 
-use std::{sync::mpsc, thread};
-
 use dlport::loan::{Borrowed, Status};
 use dlport::{ErrorKind, Flags, Imported, Slot, Versioned};
 
@@ -57,31 +55,4 @@ fn a_read_only_loan_goes_out_read_only_on_the_heap() {
     assert!(rig.is_out(ticket));
     drop(imported);
     assert_eq!(rig.home(ticket).count(), 1);
-}
-
-#[test]
-fn no_reply_overtakes_the_freeing_of_the_slot() {
-    let mut rig = Rig::new();
-    let mut exporter = Box::leak(Box::new(Slot::<Borrowed<'static>>::new())).claim();
-    let (to_consumer, tensors) = mpsc::channel::<Versioned>();
-    let consumer = thread::spawn(move || tensors.into_iter().for_each(drop));
-    for _ in 0..2000 {
-        let (ticket, message) = rig.lend(&[1]);
-        let tensor = rig.deliver(&message).take_shared().unwrap();
-        to_consumer
-            .send(tensor.into_managed(&mut exporter).unwrap())
-            .unwrap();
-        let reply = loop {
-            match rig.borrower.poll().unwrap() {
-                Some(reply) => break reply,
-                None => thread::yield_now(),
-            }
-        };
-        assert!(!exporter.is_lent());
-        rig.lender.receive(&reply).unwrap();
-        let buffer = rig.home(ticket).next().unwrap();
-        rig.lender.free(buffer).unwrap();
-    }
-    drop(to_consumer);
-    consumer.join().unwrap();
 }

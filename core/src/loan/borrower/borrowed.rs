@@ -172,3 +172,44 @@ impl<const N: usize> defmt::Format for Borrowed<'_, N> {
         );
     }
 }
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used, reason = "a test may panic")]
+mod tests {
+    extern crate std;
+
+    use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use std::{boxed::Box, sync::Mutex};
+
+    use crate::{Error, Export, Exporter, Offer, Slot, View};
+
+    static EXPORTER: Mutex<Option<Exporter<Owner>>> = Mutex::new(None);
+    static SLOT_WAS_FREE: AtomicBool = AtomicBool::new(false);
+
+    /// Stands where a `Borrowed` would, and looks at the slot at the moment of its release.
+    #[derive(Debug)]
+    struct Owner;
+
+    impl Export<8> for Owner {
+        fn offer(&mut self) -> Result<Offer<'_, 8>, Error> {
+            Ok(View::from_slice(&[0_u8], &[1])?.into())
+        }
+    }
+
+    impl Drop for Owner {
+        fn drop(&mut self) {
+            let is_lent = EXPORTER.lock().unwrap().as_ref().unwrap().is_lent();
+            SLOT_WAS_FREE.store(!is_lent, Relaxed);
+        }
+    }
+
+    /// Otherwise the reply and the next call could overtake the slot, and find it busy.
+    #[test]
+    fn the_deleter_frees_the_slot_before_it_releases_the_loan() {
+        let mut exporter = Box::leak(Box::new(Slot::new())).claim();
+        let managed = exporter.export_for_good(Owner).unwrap();
+        *EXPORTER.lock().unwrap() = Some(exporter);
+        drop(managed);
+        assert!(SLOT_WAS_FREE.load(Relaxed));
+    }
+}
