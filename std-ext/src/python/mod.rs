@@ -1,1 +1,41 @@
-//! Tensors in and out of Python.
+//! Tensors in and out of Python, through the array API's DLPack protocol.
+//!
+//! A `#[pyfunction]` takes an [`Array`], and returns a [`Tensor`](crate::Tensor), an [`Array`] or a
+//! [`Producer`]. This crate's [`Error`](crate::Error) converts to and from `PyErr`, so a function
+//! that returns it can use `?` on errors of the core, of this crate and of pyo3.
+//!
+//! ```no_run
+//! use dlport_std::{Error, Tensor, python::Array};
+//! use pyo3::prelude::*;
+//!
+//! #[pyfunction]
+//! fn doubled(py: Python<'_>, values: Array) -> Result<Tensor, Error> {
+//!     let mut copy = values.to_tensor(py)?;
+//!     copy.view_mut::<f32>()?.into_iter().for_each(|value| *value *= 2.0);
+//!     Ok(copy)
+//! }
+//! ```
+
+mod access;
+mod array;
+mod capsule;
+mod claims;
+mod errors;
+mod hooks;
+mod import;
+mod memory;
+mod owner;
+mod producer;
+mod request;
+mod stream;
+mod table;
+mod torch;
+
+pub use array::Array;
+pub use hooks::Hooks;
+pub use producer::Producer;
+pub use stream::Stream;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/python.md")]
+struct Manual;

@@ -1,0 +1,191 @@
+//! An array's elements: safe copies, and views on the caller's word.
+
+use std::slice;
+
+use dlport::{DTypeCode, Element, Raw};
+use pyo3::prelude::*;
+
+use super::{Array, claims::Use, memory::Access};
+use crate::{Error, Tensor, TensorView, TensorViewMut};
+
+impl Array {
+    /// Copies the elements to new row-major storage.
+    ///
+    /// PyTorch frees a tensor's memory on `resize_`, exported or not, so its tensors are asked
+    /// again where they are now. If another thread writes meanwhile, the copy has some of each.
+    ///
+    /// # Errors
+    /// If the memory is not host-readable, another array has a mutable view of it, the object has
+    /// changed its dtype or shape, or the copy cannot be allocated.
+    pub fn to_tensor(&self, py: Python<'_>) -> PyResult<Tensor> {
+        self.copy_with(py, |tensor| Tensor::copy_of(&tensor.raw_view()))
+    }
+
+    /// Copies the elements in row-major order, from any layout and alignment.
+    ///
+    /// # Errors
+    /// As for [`to_tensor`](Self::to_tensor), or if the dtype is not `T`'s or a `bool` is invalid.
+    pub fn to_vec<T: Element>(&self, py: Python<'_>) -> PyResult<Vec<T>> {
+        if T::DTYPE.code() == DTypeCode::Bool {
+            // Bytes are judged only where Python cannot change them afterwards.
+            return Ok(self.to_tensor(py)?.to_vec()?);
+        }
+        self.copy_with(py, Tensor::to_vec)
+    }
+
+    fn copy_with<R>(
+        &self,
+        py: Python<'_>,
+        copy: impl FnOnce(&Tensor) -> Result<R, Error>,
+    ) -> PyResult<R> {
+        let fresh = match self.source() {
+            Some(source) if self.device().is_host_readable() => Some(source.extract::<Self>(py)?),
+            _ => None,
+        };
+        let now = fresh.as_ref().unwrap_or(self);
+        if (now.dtype(), now.shape()) != (self.dtype(), self.shape()) {
+            return Err(self.cannot("copy", format_args!("it has become {now}")));
+        }
+        let readable = self.claim.check_readable(&now.memory.footprint);
+        readable.map_err(|rival| self.in_use("copy", rival))?;
+        // SAFETY: this thread runs no Python until the copy, which only moves bytes, is done.
+        Ok(copy(&unsafe { now.memory.tensor(()) })?)
+    }
+
+    /// Views the elements as `T`s.
+    ///
+    /// From now until this array is dropped, no other array gets a mutable view of them.
+    ///
+    /// # Errors
+    /// If another array has a mutable view of the memory, or as for [`Tensor::view`].
+    ///
+    /// # Safety
+    /// Python must not have resized the object since the import. While the view lives, Python must
+    /// not write or resize it, from this thread or another.
+    pub unsafe fn view<T: Element>(&self) -> PyResult<TensorView<'_, T>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.raw_view() }?
+            .typed()
+            .map_err(self.failure("view"))
+    }
+
+    /// Views the array, whatever its dtype, alignment and device.
+    ///
+    /// # Errors
+    /// If another array has a mutable view of the memory.
+    ///
+    /// # Safety
+    /// As for [`view`](Self::view).
+    pub unsafe fn raw_view(&self) -> PyResult<TensorView<'_, Raw>> {
+        self.claim_to_read()?;
+        // SAFETY: the claim keeps other arrays from writing, and the caller's word Python.
+        unsafe { TensorView::from_raw_parts(self.base_ptr(), self.device(), self.layout()) }
+            .map_err(self.failure("view"))
+    }
+
+    /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view`](Self::view), or if the array is not contiguous.
+    ///
+    /// # Safety
+    /// As for [`view`](Self::view).
+    #[inline]
+    pub unsafe fn as_slice<T: Element>(&self) -> PyResult<&[T]> {
+        let (first, len) = (self.as_ptr().cast::<T>(), self.memory.dense_len);
+        // A view moves 64 axes about, which costs as much as the import. So it is left the
+        // refusals, the empty arrays and the `bool`s.
+        if len == 0
+            || self.dtype() != T::DTYPE
+            || T::DTYPE.code() == DTypeCode::Bool
+            || !(self.device().is_host_readable() && first.is_aligned())
+        {
+            // SAFETY: the caller's promise.
+            return unsafe { self.view() }?
+                .as_slice()
+                .map_err(self.failure("take a slice of"));
+        }
+        self.claim_to_read()?;
+        // SAFETY: the slice is exactly the elements, which are readable, aligned `T`s of which any
+        // bytes are valid. The claim keeps other arrays from writing, and the caller's word Python.
+        Ok(unsafe { slice::from_raw_parts(first, len) })
+    }
+
+    /// Becomes a read-only [`Tensor`] over Python's memory, to keep or to give to an adapter.
+    ///
+    /// # Errors
+    /// If another array has a mutable view of the memory.
+    ///
+    /// # Safety
+    /// As for [`view`](Self::view), for as long as any handle or export of the tensor lives.
+    pub unsafe fn into_tensor(self) -> PyResult<Tensor> {
+        self.claim_to_read()?;
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.memory.tensor(self.claim) })
+    }
+
+    /// Views an output argument as mutable `T`s.
+    ///
+    /// From now until this array is dropped, no other array gets a view or a copy of them.
+    ///
+    /// # Errors
+    /// As for [`raw_view_mut`](Self::raw_view_mut) and [`Tensor::view`].
+    ///
+    /// # Safety
+    /// Python must not have resized the object since the import. While the view lives, Python must
+    /// not read, write or resize it, from this thread or another.
+    pub unsafe fn view_mut<T: Element>(&mut self) -> PyResult<TensorViewMut<'_, T>> {
+        let view = self.claim_to_write()?.typed();
+        view.map_err(self.failure("write"))
+    }
+
+    /// Views an output argument mutably, whatever its dtype, alignment and device.
+    ///
+    /// # Errors
+    /// If the array is read-only, came in a legacy capsule or is its producer's copy; if another
+    /// array has a view of the memory; or if elements may overlap, or are packed with gaps.
+    ///
+    /// # Safety
+    /// As for [`view_mut`](Self::view_mut).
+    pub unsafe fn raw_view_mut(&mut self) -> PyResult<TensorViewMut<'_, Raw>> {
+        self.claim_to_write()
+    }
+
+    #[inline]
+    fn claim_to_read(&self) -> PyResult<()> {
+        (self.claim.take(&self.memory.footprint, Use::Read))
+            .map_err(|rival| self.in_use("view", rival))
+    }
+
+    /// For the two callers above, which borrow `self` exclusively and have their caller's word.
+    fn claim_to_write(&self) -> PyResult<TensorViewMut<'_, Raw>> {
+        let obstacle = match self.memory.access {
+            Access::Copied => Some("its producer exported a copy"),
+            Access::Writable => None,
+            Access::Unmarked => Some("a legacy capsule cannot say that it is writable"),
+            Access::ReadOnly | Access::Withheld => Some("it is read-only"),
+        };
+        if let Some(reason) = obstacle {
+            return Err(self.cannot("write", reason));
+        }
+        (self.claim.take(&self.memory.footprint, Use::Write))
+            .map_err(|rival| self.in_use("write", rival))?;
+        let data = self.base_ptr().cast_mut();
+        // SAFETY: the producer allows writes of any bytes. The claim keeps other arrays away, the
+        // exclusive borrow this one, and the caller's word Python.
+        let view = unsafe { TensorViewMut::from_raw_parts(data, self.device(), self.layout()) };
+        view.map_err(self.failure("write"))
+    }
+
+    #[cold]
+    fn in_use(&self, action: &str, rival: Use) -> PyErr {
+        let role = match rival {
+            Use::Read => "reads",
+            Use::Write => "writes",
+        };
+        self.cannot(
+            action,
+            format_args!("it overlaps an array that Rust {role}"),
+        )
+    }
+}

@@ -1,0 +1,193 @@
+//! A tensor whose memory Python can still reach, and its description.
+
+use std::{ffi::c_void, fmt, sync::Arc};
+
+use dlport::{Abi, DType, Device, DeviceType, ErrorKind, Expect, Flags, Imported, Managed, capped};
+use pyo3::prelude::*;
+
+use super::memory::{Access, Keeper, Memory};
+use super::{claims::Claim, errors::refusal, owner::PythonOwner};
+use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
+
+/// A validated tensor from Python: any object with `__dlpack__`, or a bare capsule.
+///
+/// Python can still write or resize what it passed. So the description and
+/// [copies](Self::to_tensor) are safe, and a [view](Self::view) is `unsafe`. Returning an array to
+/// Python passes its memory through.
+///
+/// Dropping it takes the GIL, so do not hold the GIL while waiting for a thread that drops one.
+///
+/// ```no_run
+/// use dlport_std::{Error, python::Array};
+/// use pyo3::prelude::*;
+///
+/// #[pyfunction]
+/// fn copy_into(source: Array, mut out: Array) -> Result<(), Error> {
+///     // SAFETY: no Python code runs here, and callers keep their other threads off both arrays.
+///     let (source, mut out) = unsafe { (source.view::<f32>()?, out.view_mut::<f32>()?) };
+///     Ok(out.copy_from(&source)?)
+/// }
+/// ```
+//
+// Two words, because pyo3 moves an argument many times.
+pub struct Array {
+    pub(super) claim: Claim,
+    pub(super) memory: Arc<Memory>,
+}
+
+impl Array {
+    #[inline]
+    pub(super) fn new(memory: Arc<Memory>) -> Self {
+        let claim = Claim::default();
+        Self { claim, memory }
+    }
+
+    /// Validates a tensor that Python handed over.
+    #[inline]
+    pub(super) fn adopt<A: Abi>(managed: Managed<A>, source: Source<'_, '_>) -> PyResult<Self> {
+        let refused = |cause| refusal(format!("cannot import the tensor: {cause}"));
+        match Imported::try_from(managed) {
+            Ok(imported) => Ok(Self::from_imported(imported, source)),
+            Err(error) if matches!(error.error().kind(), ErrorKind::RankAboveCap { .. }) => {
+                capped::Imported::<MAX_RANK>::try_from(error.into_inner())
+                    .map(|imported| Self::from_imported(imported, source))
+                    .map_err(refused)
+            }
+            Err(error) => Err(refused(error)),
+        }
+    }
+
+    #[inline]
+    fn from_imported<const N: usize>(
+        imported: capped::Imported<N>,
+        source: Source<'_, '_>,
+    ) -> Self {
+        let parts = imported.into_parts();
+        let access = match parts.owner.version() {
+            None => Access::Unmarked,
+            Some(_) if parts.flags.contains(Flags::READ_ONLY) => Access::ReadOnly,
+            Some(_) if parts.flags.contains(Flags::IS_COPIED) => Access::Copied,
+            Some(_) => Access::Writable,
+        };
+        let source = match source {
+            Source::Resizable(object) => Some(object),
+            Source::Object(object) if parts.device.device_type() != DeviceType::Cpu => Some(object),
+            _ => None,
+        };
+        let keeper = Keeper::Python(PythonOwner::new(Some(parts.owner), source));
+        // SAFETY: these are the parts of a validated import, with the access that its flags give.
+        Self::new(unsafe {
+            Memory::new(parts.base_ptr, parts.device, &parts.layout, access, keeper)
+        })
+    }
+
+    /// # Safety
+    /// `access` must be true of the tensor.
+    pub(super) unsafe fn outgoing(tensor: Tensor, access: Access) -> Self {
+        let (base_ptr, device, layout) = (
+            tensor.base_ptr().cast_mut(),
+            tensor.device(),
+            tensor.layout(),
+        );
+        let keeper = Keeper::Rust {
+            _tensor: Box::new(tensor),
+        };
+        // SAFETY: the tensor keeps its own elements live, and the caller vouches for the access.
+        Self::new(unsafe { Memory::new(base_ptr, device, &layout, access, keeper) })
+    }
+
+    /// The type of an element.
+    pub fn dtype(&self) -> DType {
+        self.memory.dtype
+    }
+
+    /// Where the memory is.
+    pub fn device(&self) -> Device {
+        self.memory.device
+    }
+
+    /// The extent of each axis, as it was on import.
+    pub fn shape(&self) -> &[usize] {
+        self.memory.layout.shape()
+    }
+
+    /// The whole layout, as it was on import.
+    pub fn layout(&self) -> TensorLayout {
+        self.memory.layout.widened()
+    }
+
+    /// The pointer or device handle that the layout's offsets count from.
+    pub fn base_ptr(&self) -> *const c_void {
+        self.memory.base_ptr
+    }
+
+    /// The address of element 0, on a device that has addresses.
+    pub fn as_ptr(&self) -> *const c_void {
+        self.memory.first
+    }
+
+    /// Whether the producer allows writes. A legacy capsule cannot say, so it does not.
+    pub fn is_writable(&self) -> bool {
+        matches!(self.memory.access, Access::Writable | Access::Copied)
+    }
+
+    /// Checks the description, and reads no element.
+    ///
+    /// # Errors
+    /// For the first expectation that is not met.
+    pub fn check(&self, expect: &Expect<'_>) -> PyResult<()> {
+        // SAFETY: no element is read through the view.
+        let view =
+            unsafe { TensorView::from_raw_parts(self.base_ptr(), self.device(), self.layout()) };
+        view.and_then(|view| view.check(expect))
+            .map_err(self.failure("take"))
+    }
+
+    /// The object that it came from, where that must be asked again.
+    pub(super) fn source(&self) -> Option<&Py<PyAny>> {
+        match &self.memory.keeper {
+            Keeper::Python(owner) => owner.source(),
+            Keeper::Rust { .. } => None,
+        }
+    }
+
+    /// Whether the memory is of the one device that has no streams.
+    #[inline]
+    pub(super) fn is_on_cpu(&self) -> bool {
+        self.device().device_type() == DeviceType::Cpu
+    }
+
+    /// A `BufferError` that describes this array.
+    #[cold]
+    pub(super) fn cannot(&self, action: &str, reason: impl fmt::Display) -> PyErr {
+        refusal(format!("cannot {action} {self}: {reason}"))
+    }
+
+    /// The exception for an error of the core's, with this array's description before it.
+    pub(super) fn failure(&self, action: &str) -> impl Fn(dlport::Error) -> PyErr {
+        move |cause| Error::new(format!("cannot {action} {self}"), cause).into()
+    }
+}
+
+/// Where a tensor came from.
+#[derive(Clone, Copy)]
+pub(super) enum Source<'a, 'py> {
+    Unknown,
+    /// It can be asked to synchronise with another stream.
+    Object(&'a Bound<'py, PyAny>),
+    /// It can also free memory that it has exported.
+    Resizable(&'a Bound<'py, PyAny>),
+}
+
+/// The description, as in `float32[2, 3] on cpu:0`.
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?} on {}", self.dtype(), self.shape(), self.device())
+    }
+}
+
+impl fmt::Debug for Array {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Array({self}, strides {:?})", self.layout().strides())
+    }
+}

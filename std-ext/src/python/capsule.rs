@@ -1,0 +1,94 @@
+//! Capsules, which own a tensor until a consumer renames them.
+
+use std::ffi::CStr;
+use std::sync::{Mutex, PoisonError, Weak};
+
+use dlport::abi::{DLManagedTensor, DLManagedTensorVersioned};
+use dlport::{Abi, Managed};
+use pyo3::{ffi, prelude::*};
+
+use super::owner::keeping_exception;
+use crate::Tensor;
+
+/// An ABI, with the names of its capsules.
+pub(super) trait Named: Abi {
+    const FRESH: &CStr;
+    const USED: &CStr;
+}
+
+impl Named for DLManagedTensorVersioned {
+    const FRESH: &CStr = c"dltensor_versioned";
+    const USED: &CStr = c"used_dltensor_versioned";
+}
+
+impl Named for DLManagedTensor {
+    const FRESH: &CStr = c"dltensor";
+    const USED: &CStr = c"used_dltensor";
+}
+
+/// The pointer in `object`, if it is a capsule of this name.
+#[inline]
+pub(super) fn contents<T>(object: &Bound<'_, PyAny>, name: &CStr) -> Option<*mut T> {
+    let (object, name) = (object.as_ptr(), name.as_ptr());
+    // SAFETY: the check takes any object, and once it has passed, reading the pointer cannot fail.
+    unsafe {
+        (ffi::PyCapsule_IsValid(object, name) != 0)
+            .then(|| ffi::PyCapsule_GetPointer(object, name).cast())
+    }
+}
+
+/// Takes the tensor out of `object`, if it is a fresh capsule of this ABI.
+///
+/// Python may still use the elements, so the result must not reach anything that gives safe views.
+#[inline]
+pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>> {
+    /// Without a GIL, two threads could both find one capsule fresh.
+    static RENAMING: Mutex<()> = Mutex::new(());
+
+    let _renaming = RENAMING.lock().unwrap_or_else(PoisonError::into_inner);
+    let tensor = contents(object, A::FRESH)?;
+    // SAFETY: renaming a valid capsule cannot fail, and the name is static. By the protocol, a
+    // capsule of this name holds a live tensor, which the new name makes ours to delete.
+    unsafe {
+        ffi::PyCapsule_SetName(object.as_ptr(), A::USED.as_ptr());
+        Managed::from_raw(tensor).ok()
+    }
+}
+
+/// An export, and the means to tell whether its deleter has run.
+//
+// Invariant: `managed` holds the only strong reference of `owner`.
+pub(super) struct Watched<A: Abi> {
+    pub(super) managed: Managed<A>,
+    pub(super) owner: Weak<Tensor>,
+}
+
+impl<A: Named> Watched<A> {
+    /// A capsule that deletes the tensor unless a consumer takes it.
+    pub(super) fn into_capsule(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        let (tensor, name) = (self.managed.as_ptr().cast(), A::FRESH.as_ptr());
+        // SAFETY: the name is static, and the call gives a new reference or sets an exception.
+        // Setting a valid capsule's context cannot fail, so the destructor will find it.
+        unsafe {
+            let capsule = ffi::PyCapsule_New(tensor, name, Some(destroy::<A>));
+            let capsule = Bound::from_owned_ptr_or_err(py, capsule)?;
+            ffi::PyCapsule_SetContext(capsule.as_ptr(), self.owner.into_raw().cast_mut().cast());
+            let _now_the_capsules = self.managed.into_raw();
+            Ok(capsule)
+        }
+    }
+}
+
+unsafe extern "C" fn destroy<A: Named>(capsule: *mut ffi::PyObject) {
+    let name = A::FRESH.as_ptr();
+    // SAFETY: Python destroys a capsule once, on an attached thread, and `into_capsule` made this
+    // one. It owns the tensor while it has its first name, unless the deleter has run: PyTorch
+    // calls that when it fails late, and does not rename the capsule.
+    unsafe {
+        let owner = Weak::<Tensor>::from_raw(ffi::PyCapsule_GetContext(capsule).cast());
+        if ffi::PyCapsule_IsValid(capsule, name) != 0 && owner.strong_count() > 0 {
+            let tensor = ffi::PyCapsule_GetPointer(capsule, name).cast::<A>();
+            keeping_exception(|| drop(Managed::from_raw(tensor)));
+        }
+    }
+}

@@ -1,0 +1,268 @@
+//! The producer's side of the protocol.
+
+use std::{fmt, sync::Arc};
+
+use dlport::abi::{DLDevice, DLManagedTensor, DLManagedTensorVersioned};
+use dlport::{Device, Flags, Managed};
+use pyo3::prelude::*;
+
+use super::capsule::{Named, Watched};
+use super::hooks::{Hooks, NoHooks};
+use super::request::{self, Request};
+use super::{Array, Stream, memory::Access, table};
+use crate::{Tensor, TensorLayout, TensorView};
+
+/// The Python object that a returned [`Tensor`] or [`Array`] becomes. Any `from_dlpack` takes it,
+/// any number of times.
+///
+/// A tensor's last handle gives its memory to Python. Otherwise each consumer gets a copy, since
+/// PyTorch ignores the read-only flag, and so does each consumer of negative strides, on which
+/// PyTorch aborts. With `copy=False` those are a `BufferError`.
+///
+/// A class of your own gets the protocol by extending this one:
+///
+/// ```no_run
+/// use dlport_std::{DType, Tensor, python::Producer};
+/// use pyo3::prelude::*;
+///
+/// #[pyclass(extends = Producer)]
+/// struct Image;
+///
+/// #[pymethods]
+/// impl Image {
+///     #[new]
+///     fn new(height: usize, width: usize) -> PyResult<PyClassInitializer<Self>> {
+///         let pixels = Tensor::zeros(DType::U8, &[height, width, 3])?;
+///         Ok(PyClassInitializer::from(Producer::from(pixels)).add_subclass(Self))
+///     }
+/// }
+/// ```
+#[pyclass(frozen, subclass, module = "dlport")]
+pub struct Producer {
+    array: Array,
+    /// The same memory, to describe and to export. Its elements are never read.
+    tensor: Tensor,
+    hooks: Box<dyn Hooks>,
+    allows_negative_strides: bool,
+}
+
+impl From<Array> for Producer {
+    fn from(array: Array) -> Self {
+        Self {
+            // SAFETY: its elements are never read.
+            tensor: unsafe { array.memory.tensor(()) },
+            // The claim goes: its views have ended, and Python may keep this object for good.
+            array: Array::new(array.memory),
+            hooks: Box::new(NoHooks),
+            allows_negative_strides: false,
+        }
+    }
+}
+
+impl From<Tensor> for Producer {
+    fn from(mut tensor: Tensor) -> Self {
+        let access = match tensor.check_exclusive() {
+            Ok(()) if tensor.is_writable() => Access::Writable,
+            Ok(()) => Access::Unmarked,
+            Err(_) if tensor.is_empty() => Access::Unmarked,
+            Err(_) => Access::Withheld,
+        };
+        // SAFETY: the memory is withheld unless Rust has no other use of it, or there is none.
+        unsafe { Array::outgoing(tensor, access) }.into()
+    }
+}
+
+impl Producer {
+    /// Hands out memory that Rust still reads, marked read-only where the ABI can say so.
+    ///
+    /// # Safety
+    /// No consumer may write the elements. Only NumPy is known to honour the mark.
+    pub unsafe fn shared(tensor: Tensor) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { Array::outgoing(tensor, Access::Unmarked) }.into()
+    }
+
+    /// Synchronises and copies through `hooks`. Without any, a tensor from Rust must be ready on
+    /// every stream, and an array from Python is synchronised by the object that it came from.
+    #[must_use]
+    pub fn with_hooks(mut self, hooks: impl Hooks) -> Self {
+        self.hooks = Box::new(hooks);
+        self
+    }
+
+    /// Hands out negative strides as they are. NumPy and TVM-FFI take them, JAX raises an error,
+    /// and PyTorch aborts the process.
+    #[must_use]
+    pub fn allow_negative_strides(mut self) -> Self {
+        self.allows_negative_strides = true;
+        self
+    }
+
+    pub(super) fn device(&self) -> Device {
+        self.array.device()
+    }
+
+    /// Why the consumer cannot have the memory itself, if it cannot.
+    fn obstacle(&self, device: Device, has_flags: bool) -> Option<&'static str> {
+        match self.array.memory.access {
+            _ if device != self.device() => Some("the consumer wants it on another device"),
+            Access::Withheld => Some("Rust still reads it, and a consumer may write it"),
+            Access::ReadOnly if !has_flags => Some("the legacy ABI cannot mark it read-only"),
+            _ if !self.allows_negative_strides && runs_backwards(&self.tensor) => {
+                Some("some consumers abort on negative strides")
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn export<A: Named>(
+        &self,
+        py: Python<'_>,
+        request: Request,
+    ) -> PyResult<Watched<A>> {
+        let array = &self.array;
+        match (request.copy, self.obstacle(request.device, A::HAS_FLAGS)) {
+            (Some(false), Some(reason)) => Err(array.cannot("export without copying", reason)),
+            (Some(true), _) | (None, Some(_)) => self.export_copy(py, request),
+            (_, None) => {
+                let flags = match array.memory.access {
+                    Access::Writable | Access::Copied => Flags::empty(),
+                    _ if A::HAS_FLAGS => Flags::READ_ONLY,
+                    _ => Flags::empty(),
+                };
+                // SAFETY: the memory is not withheld, so Rust does not rely on its staying
+                // unchanged, unless the caller of `shared` promised that it will.
+                let export = unsafe { share(&self.tensor, flags) }?;
+                if request.stream != Stream::Unsynchronized {
+                    self.hooks.synchronize(py, array, request.stream)?;
+                }
+                Ok(export)
+            }
+        }
+    }
+
+    fn export_copy<A: Named>(&self, py: Python<'_>, request: Request) -> PyResult<Watched<A>> {
+        let array = &self.array;
+        let mut copy = self.hooks.copy(py, array, request.device, request.stream)?;
+        let (dtype, shape, device) = (copy.dtype(), copy.shape(), copy.device());
+        if (dtype, shape, device) != (array.dtype(), array.shape(), request.device) {
+            let reason = format_args!(
+                "the copy for {} is {dtype}{shape:?} on {device}",
+                request.device
+            );
+            return Err(array.cannot("export", reason));
+        }
+        if !copy.is_writable() || runs_backwards(&copy) {
+            return Err(array.cannot("export", "its copy is shared or has negative strides"));
+        }
+        // SAFETY: this is the only handle to writable memory, and it is dropped here.
+        unsafe { share(&copy, Flags::IS_COPIED) }
+    }
+}
+
+fn runs_backwards(tensor: &Tensor) -> bool {
+    let mut axes = tensor.shape().iter().zip(tensor.strides());
+    !tensor.is_empty() && axes.any(|(&extent, &stride)| extent > 1 && stride < 0)
+}
+
+/// # Safety
+/// As for [`Tensor::share`].
+unsafe fn share<A: Named>(tensor: &Tensor, flags: Flags) -> PyResult<Watched<A>> {
+    let export = || -> Result<_, dlport::Error> {
+        let layout = plain_layout(tensor)?;
+        let handle = Arc::new(tensor.clone());
+        let owner = Arc::downgrade(&handle);
+        // SAFETY: the layout addresses the same elements, which the handle keeps live and the view
+        // only describes. The caller vouches for the flags.
+        let managed = unsafe {
+            let view = TensorView::from_raw_parts(tensor.base_ptr(), tensor.device(), layout)?;
+            Managed::export_unchecked(&view, flags, || handle)
+        }?;
+        Ok(Watched { managed, owner })
+    };
+    Ok(export().map_err(tensor.cannot("export"))?)
+}
+
+/// Has 1 for each wild stride that addresses nothing, since PyTorch judges those too.
+fn plain_layout(tensor: &Tensor) -> Result<TensorLayout, dlport::Error> {
+    let layout = tensor.layout();
+    let plain = |(&extent, &stride): (&usize, &i64)| match stride {
+        0..=0x7fff_ffff => stride,
+        _ if extent == 1 || tensor.is_empty() => 1,
+        _ => stride,
+    };
+    let strides = tensor.shape().iter().zip(tensor.strides()).map(plain);
+    if strides.clone().eq(tensor.strides().iter().copied()) {
+        return Ok(layout);
+    }
+    TensorLayout::new(tensor.dtype(), tensor.shape(), &strides.collect::<Vec<_>>())?
+        .with_byte_offset(layout.byte_offset())
+}
+
+#[pymethods]
+impl Producer {
+    /// Exports a capsule, as the array API specifies.
+    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
+    fn __dlpack__<'py>(
+        &self,
+        py: Python<'py>,
+        stream: Option<i128>,
+        max_version: Option<Bound<'py, PyAny>>,
+        dl_device: Option<Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let version = max_version.map(|version| request::pair(&version, "max_version"));
+        let device = dl_device.map_or(Ok(self.device()), |named| {
+            request::device(&named, "dl_device")
+        })?;
+        let request = Request {
+            device,
+            stream: Stream::decode(stream, device)?,
+            copy,
+        };
+        match version.transpose()? {
+            Some((1.., _)) => {
+                (self.export::<DLManagedTensorVersioned>(py, request)?).into_capsule(py)
+            }
+            _ => (self.export::<DLManagedTensor>(py, request)?).into_capsule(py),
+        }
+    }
+
+    /// The device's type and index.
+    fn __dlpack_device__(&self) -> (i32, i32) {
+        let device = DLDevice::from(self.device());
+        (device.device_type.0, device.device_id)
+    }
+
+    #[classattr]
+    fn __dlpack_c_exchange_api__(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        table::ours(py)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<DLPack producer of {}>", self.array)
+    }
+}
+
+impl fmt::Debug for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Producer").field(&self.array).finish()
+    }
+}
+
+macro_rules! becomes_a_producer {
+    ($($type:ty),*) => {$(
+        /// Becomes a [`Producer`].
+        impl<'py> IntoPyObject<'py> for $type {
+            type Target = Producer;
+            type Output = Bound<'py, Producer>;
+            type Error = PyErr;
+
+            fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+                Bound::new(py, Producer::from(self))
+            }
+        }
+    )*};
+}
+
+becomes_a_producer!(Tensor, Array);
