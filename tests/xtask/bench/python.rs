@@ -1,11 +1,31 @@
-//! The python rows.
+//! A Python call that takes an array and reads its first element, on dlport and on dlpark.
 
+use anyhow::{Result, ensure};
 use dlport_tests::report::Report;
+use xshell::cmd;
 
 use super::{Figure, Mode};
+use crate::python::{build, interpreter};
 
-pub fn run(report: &mut Report, _mode: Mode) -> Vec<Figure> {
-    report
-        .check("python", || anyhow::bail!("not built"))
-        .unwrap_or_default()
+pub fn run(report: &mut Report, mode: Mode) -> Vec<Figure> {
+    let figures = report.check("python calls give the first element", || measure(mode));
+    let figures = figures.unwrap_or_default();
+    for figure in figures.iter().filter(|_| mode == Mode::Measure) {
+        report.check(&figure.name, || figure.require(1.0));
+    }
+    figures
+}
+
+fn measure(mode: Mode) -> Result<Vec<Figure>> {
+    let (sh, python, module) = (build::shell()?, interpreter()?, build::release("bench")?);
+    let rounds = if mode == Mode::Measure { "1000" } else { "3" };
+    let lines = cmd!(sh, "{python} bench/time_calls.py {rounds}")
+        .env("PYTHONPATH", module)
+        .read()?;
+    let figures: Vec<Figure> = lines
+        .lines()
+        .map(serde_json::from_str)
+        .collect::<Result<_, _>>()?;
+    ensure!(figures.len() == 2, "expected two rows, found:\n{lines}");
+    Ok(figures)
 }

@@ -1,0 +1,112 @@
+//! Functions that take arrays.
+
+use dlport_std::python::{Array, Producer};
+use dlport_std::{DType, Error, Expect, Tensor};
+use pyo3::{prelude::*, types::PyBytes};
+
+#[pyclass(frozen, get_all)]
+pub struct Description {
+    dtype: String,
+    shape: Vec<usize>,
+    strides: Vec<i64>,
+    /// Of element 0.
+    address: usize,
+    device: String,
+    writable: bool,
+}
+
+#[pyfunction]
+pub fn describe(array: Array) -> Description {
+    Description {
+        dtype: array.dtype().to_string(),
+        shape: array.shape().to_vec(),
+        strides: array.layout().strides().to_vec(),
+        address: array.as_ptr().addr(),
+        device: array.device().to_string(),
+        writable: array.is_writable(),
+    }
+}
+
+#[pyfunction]
+pub fn copied(py: Python<'_>, array: Array) -> PyResult<Tensor> {
+    array.to_tensor(py)
+}
+
+#[pyfunction]
+pub fn floats(py: Python<'_>, array: Array) -> PyResult<Vec<f32>> {
+    array.to_vec(py)
+}
+
+#[pyfunction]
+pub fn bools(py: Python<'_>, array: Array) -> PyResult<Vec<bool>> {
+    array.to_vec(py)
+}
+
+/// The elements in row-major order, read through a view.
+#[pyfunction]
+pub fn viewed_bytes(py: Python<'_>, array: Array) -> Result<Bound<'_, PyBytes>, Error> {
+    // SAFETY: the tests leave the array alone.
+    let dense = Tensor::copy_of(&unsafe { array.raw_view() }?)?;
+    Ok(PyBytes::new(py, dense.raw_view().as_bytes()?))
+}
+
+#[pyfunction]
+pub fn image_height(image: Array) -> PyResult<usize> {
+    image.check(&Expect::new().dtype(DType::U8).shape(&[None, None, Some(3)]))?;
+    Ok(image.shape()[0])
+}
+
+#[pyfunction]
+pub fn sum_both(dense: Array, any: Array) -> PyResult<f32> {
+    // SAFETY: the tests leave the arrays alone.
+    let (dense, any) = unsafe { (dense.as_slice::<f32>()?, any.view::<f32>()?) };
+    Ok(dense.iter().chain(any.iter()).sum())
+}
+
+#[pyfunction]
+pub fn copy_into(source: Array, mut out: Array) -> Result<Array, Error> {
+    // SAFETY: the tests leave the arrays alone.
+    let (from, mut to) = unsafe { (source.view::<f32>()?, out.view_mut::<f32>()?) };
+    to.copy_from(&from)?;
+    Ok(out)
+}
+
+#[pyfunction]
+pub fn forward(array: Array) -> Array {
+    array
+}
+
+#[pyfunction]
+pub fn forward_as_it_is(array: Array) -> Producer {
+    Producer::from(array).allow_negative_strides()
+}
+
+/// An array that Rust keeps between calls.
+#[pyclass]
+pub struct Held(Array);
+
+#[pymethods]
+impl Held {
+    #[new]
+    fn new(array: Array) -> Self {
+        Self(array)
+    }
+
+    fn shape(&self) -> Vec<usize> {
+        self.0.shape().to_vec()
+    }
+
+    fn floats(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
+        self.0.to_vec(py)
+    }
+
+    fn read(&self) -> PyResult<()> {
+        // SAFETY: the view ends at once.
+        unsafe { self.0.raw_view() }.map(drop)
+    }
+
+    fn write(&mut self) -> PyResult<()> {
+        // SAFETY: the view ends at once.
+        unsafe { self.0.raw_view_mut() }.map(drop)
+    }
+}

@@ -1,0 +1,25 @@
+//! What the Python tests call: dlport as the author of an extension would use it.
+//!
+//! The tests have one thread, and leave an array alone while Rust views it.
+
+mod arguments;
+mod devices;
+mod lifetimes;
+mod results;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod dlport_check {
+    #[pymodule_export]
+    use crate::arguments::{
+        Held, bools, copied, copy_into, describe, floats, forward, forward_as_it_is, image_height,
+        sum_both, viewed_bytes,
+    };
+    #[pymodule_export]
+    use crate::devices::{import_on, with_hooks};
+    #[pymodule_export]
+    use crate::lifetimes::{careless_capsule, drop_at_exit, drop_on_a_thread, live_owners};
+    #[pymodule_export]
+    use crate::results::{Image, Owned, weights};
+}

@@ -1,0 +1,83 @@
+//! Where and when tensors are deleted.
+
+use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+use std::{ffi::c_int, sync::Mutex, thread};
+
+use dlport_std::{Error, Flags, Versioned, View, python::Array};
+use pyo3::{ffi, prelude::*};
+
+static LIVE: AtomicIsize = AtomicIsize::new(0);
+
+/// Part of the owner of every tensor that this module makes.
+pub struct Counted(());
+
+impl Counted {
+    pub fn new() -> Self {
+        LIVE.fetch_add(1, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        LIVE.fetch_sub(1, Relaxed);
+    }
+}
+
+#[pyfunction]
+pub fn live_owners() -> isize {
+    LIVE.load(Relaxed)
+}
+
+/// An owner that calls Python when it is dropped, without a thought for the interpreter's state.
+struct Careless(Py<PyAny>);
+
+impl Drop for Careless {
+    fn drop(&mut self) {
+        // SAFETY: the capsule goes only to dlport, which deletes on an attached thread.
+        unsafe {
+            ffi::Py_DecRef(ffi::PyObject_CallObject(
+                self.0.as_ptr(),
+                std::ptr::null_mut(),
+            ));
+            ffi::PyErr_Clear();
+        }
+    }
+}
+
+/// A capsule of an empty tensor, whose deleter calls `on_delete`. It has no destructor.
+#[pyfunction]
+pub fn careless_capsule(py: Python<'_>, on_delete: Py<PyAny>) -> Result<Bound<'_, PyAny>, Error> {
+    let (view, name) = (
+        View::<f32>::from_slice(&[], &[0])?,
+        c"dltensor_versioned".as_ptr(),
+    );
+    // SAFETY: there are no elements, and the name is static.
+    unsafe {
+        let tensor = Versioned::export_unchecked(&view, Flags::empty(), || Careless(on_delete))?;
+        let capsule = ffi::PyCapsule_New(tensor.into_raw().cast(), name, None);
+        Ok(Bound::from_owned_ptr_or_err(py, capsule)?)
+    }
+}
+
+#[pyfunction]
+pub fn drop_on_a_thread(py: Python<'_>, array: Array) {
+    py.detach(|| thread::spawn(|| drop(array)).join())
+        .expect("the drop does not panic");
+}
+
+/// Drops the array from C's `exit`, after the interpreter has finalised.
+#[pyfunction]
+pub fn drop_at_exit(array: Array) {
+    static KEPT: Mutex<Vec<Array>> = Mutex::new(Vec::new());
+
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn handler() {
+        KEPT.lock().unwrap().pop().expect("one array a handler");
+        println!("dropped");
+    }
+    KEPT.lock().unwrap().push(array);
+    assert_eq!(atexit(handler), 0);
+}

@@ -1,0 +1,127 @@
+"""Deleters: once each, on any thread, with an exception pending, and at exit."""
+
+import ctypes as c
+import gc
+import os
+import sys
+import threading
+from pathlib import Path
+
+import dlport_check as rust
+import jax.numpy as jnp
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+import tvm_ffi
+from conftest import floats, peek, rename_capsule, run_python
+
+CONSUMERS = {
+    "numpy": np.from_dlpack,
+    "torch": torch.from_dlpack,
+    "jax": jnp.from_dlpack,
+    "pyarrow": pa.Tensor.from_dlpack,
+    "tvm_ffi": tvm_ffi.from_dlpack,
+}
+
+
+@pytest.mark.parametrize("version", [None, (1, 0)])
+def test_an_unconsumed_capsule_deletes_its_tensor(version):
+    before = rust.live_owners()
+    capsule = floats().give().__dlpack__(max_version=version)
+    assert rust.live_owners() == before + 1
+    del capsule
+    assert rust.live_owners() == before
+
+
+@pytest.mark.parametrize("name", CONSUMERS)
+def test_a_consumed_capsule_leaves_the_tensor_to_its_consumer(name):
+    before = rust.live_owners()
+    array = CONSUMERS[name](floats().give())
+    assert rust.live_owners() == before + 1
+    del array
+    gc.collect()
+    assert rust.live_owners() == before
+
+
+def test_an_exception_survives_the_deleters_that_it_unwinds():
+    calls = []
+
+    def careless():
+        return rust.forward(rust.careless_capsule(lambda: calls.append(len(calls))))
+
+    with pytest.raises(ZeroDivisionError):
+        _ = [careless(), careless().__dlpack__(), 1 / 0]
+    assert calls == [0, 1]
+
+
+def test_an_import_is_deleted_with_the_gil_on_a_thread_that_python_never_saw():
+    threads = []
+    rust.drop_on_a_thread(rust.careless_capsule(lambda: threads.append(threading.get_ident())))
+    assert len(threads) == 1 and threads != [threading.get_ident()]
+
+
+@pytest.mark.parametrize("name", CONSUMERS)
+def test_a_frameworks_array_is_dropped_on_another_thread(name):
+    before = rust.live_owners()
+    rust.drop_on_a_thread(CONSUMERS[name](floats().give()))
+    gc.collect()
+    assert rust.live_owners() == before
+
+
+def test_our_deleter_runs_without_the_gil():
+    calls = []
+    producer = rust.forward(rust.careless_capsule(lambda: calls.append("deleted")))
+    managed = peek(producer.__dlpack__())
+    del producer
+    rename_capsule(managed.capsule, b"used_dltensor")
+    # ctypes releases the GIL around the call.
+    managed.deleter(c.addressof(managed))
+    assert calls == ["deleted"]
+
+
+def test_torch_releases_the_gil_and_deletes_ours_beneath_a_call_to_rust():
+    calls = []
+    producer = rust.forward(rust.careless_capsule(lambda: calls.append("deleted")))
+    capsule = torch.from_dlpack(producer).__dlpack__()
+    del producer
+    rust.describe(capsule)
+    assert calls == ["deleted"]
+
+
+def test_deleters_after_the_interpreter_has_gone():
+    finished = run_python("""
+        import dlport_check as rust, numpy as np, torch
+        rust.drop_at_exit(rust.careless_capsule(print))
+        rust.drop_at_exit(np.ones(3))
+        rust.drop_at_exit(torch.ones(3))
+        rust.drop_at_exit(torch.from_dlpack(rust.forward(np.ones(3))))
+        left = [rust.forward(np.ones(3)).__dlpack__(), rust.Held(torch.ones(3))]
+    """)
+    assert (finished.returncode, finished.stdout) == (0, "dropped\n" * 4), finished.stderr
+
+
+def resident_bytes():
+    pages = Path("/proc/self/statm").read_text().split()[1]
+    return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+
+# JAX's own `from_dlpack` is too slow for a million in CI.
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CONSUMERS)
+def test_round_trips_leave_counts_and_memory_flat(name):
+    consume, trips = CONSUMERS[name], 50_000 if name == "jax" else 1_000_000
+    array = consume(floats().give())
+
+    def after(count):
+        for _ in range(count):
+            consume(rust.forward(array))
+        gc.collect()
+        watched = (array, type(array), rust.Image.__base__)
+        return [sys.getrefcount(item) for item in watched], resident_bytes()
+
+    counts, memory = after(5_000)
+    counts_after, memory_after = after(trips)
+    assert counts_after == counts
+    # The smallest allocation is 16 bytes, so one leaked on each trip would show.
+    assert memory_after - memory < 8 * trips
