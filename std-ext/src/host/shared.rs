@@ -86,7 +86,6 @@ impl Shared {
     }
 
     /// Changes the state, wakes the waiters, and sends what is due.
-    #[expect(clippy::needless_late_init, reason = "it sets the order of drops")]
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
         // Declared first, so that a panic unlocks before it drops a ticket.
         let result;
