@@ -65,6 +65,7 @@ fn typed<T: Element>() {
         View::<T>::new(any(), any());
         View::<T>::from_slice(any(), any());
         any::<RawView<'_>>().typed::<T>();
+        any::<&RawView<'_>>().as_slice_of::<T>();
         shared.get(any());
         shared.as_slice();
         (shared.iter().len(), shared.iter().clone(), shared.into_iter());
