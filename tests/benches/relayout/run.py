@@ -8,7 +8,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-ELEMENTS = {1: np.dtype(np.uint8), 4: np.dtype(np.float32)}
+ELEMENTS = {1: "uint8", 4: "float32"}
 MAX_CHANNELS = 4
 
 
@@ -20,8 +20,11 @@ class OpenCv:
     def prepare(self, dst: int, src: int, rows: int, columns: int, size: int) -> None:
         """Sets up the transpose of a dense matrix, as `split` or `merge` where one applies."""
         memory = ctypes.c_char * (rows * columns * size)
-        source = np.ndarray((rows, columns), ELEMENTS[size], memory.from_address(src))
-        result = np.ndarray((columns, rows), ELEMENTS[size], memory.from_address(dst))
+        source, result = (
+            np.frombuffer(memoryview(memory.from_address(address)), ELEMENTS[size])
+            for address in (src, dst)
+        )
+        source, result = source.reshape(rows, columns), result.reshape(columns, rows)
         if columns <= MAX_CHANNELS:
             self.call = partial(cv2.split, source[None], list(result[:, None]))
         elif rows <= MAX_CHANNELS:

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::time::{ClockId, clock_gettime};
+
 use crate::case::{Buffer, Case};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,9 +51,10 @@ impl Clock {
         let turn = Instant::now();
         let mut best = Duration::MAX;
         for runs in 1.. {
-            let started = Instant::now();
+            // The wall clock is the finer, but counts the time that other programs had the core.
+            let (used, started) = (cpu_time(), Instant::now());
             (0..self.batch).for_each(|_| call());
-            best = best.min(started.elapsed());
+            best = best.min(started.elapsed()).min(cpu_time() - used);
             let spent = turn.elapsed();
             if runs >= least_runs && spent >= least_time || spent > Duration::from_millis(50) {
                 break;
@@ -59,6 +62,12 @@ impl Clock {
         }
         best.as_secs_f64() / f64::from(self.batch)
     }
+}
+
+fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime)
+        .try_into()
+        .expect("not negative")
 }
 
 /// The rates of memcpy and of each contender, in GB/s. Panics if one gives a wrong value.

@@ -11,7 +11,7 @@ use crate::{
     results::{Row, Scaling},
 };
 
-/// A payload of this size and its copy are three times the largest cache that we have met.
+/// A payload of this size and its copy are three times a last-level cache of 32 MiB.
 const PAST_THE_CACHES: usize = 48 << 20;
 
 struct Work {

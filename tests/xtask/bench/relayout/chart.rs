@@ -7,7 +7,7 @@ use super::results::Row;
 const PANEL_WIDTH: usize = 440;
 const PANEL_HEIGHT: usize = 180;
 const HEADING: usize = 44;
-const LABELS: usize = 140;
+const LABELS: usize = 148;
 const LONGEST_BAR: f64 = 240.0;
 const BAR_PITCH: usize = 20;
 
