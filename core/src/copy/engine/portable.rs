@@ -2,7 +2,7 @@
 
 use core::{marker::PhantomData, mem::MaybeUninit, ptr};
 
-use super::plane::{Axis, Cursor, Kernel, Plane, pieces};
+use super::plane::{Axis, Cursor, Kernel, LINE, Plane, pieces};
 
 /// Whether loads and stores take any address, and a few more kilobytes of code do not matter.
 pub(super) const LARGE_CPU: bool = cfg!(any(
@@ -11,7 +11,7 @@ pub(super) const LARGE_CPU: bool = cfg!(any(
     target_arch = "aarch64"
 ));
 
-/// A row shorter than this costs more to start than to copy.
+/// A row of fewer small cells than this costs more to start than to copy.
 const SHORT_ROW: usize = 8;
 
 /// Cells in a strip of a crossed plane, each of which holds a cache line until the strip moves on.
@@ -153,7 +153,7 @@ unsafe fn gather<C: Cell>(plane: &Plane<'_>, mut at: Cursor) {
 /// The [`Kernel`] for cells of kind `C`.
 unsafe fn strips<C: Cell>(plane: &Plane<'_>, at: Cursor) {
     let Plane { x, y, cell, .. } = *plane;
-    let (inner, outer, width) = if x.extent < SHORT_ROW && x.extent < y.extent {
+    let (inner, outer, width) = if x.extent < SHORT_ROW && x.extent < y.extent && cell < LINE {
         (y, x, STRIP_CELLS)
     } else if !plane.is_crossed() {
         (x, y, x.extent)

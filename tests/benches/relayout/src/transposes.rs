@@ -132,7 +132,7 @@ pub fn scaling(effort: Effort) -> Vec<Scaling> {
         let cases = [start, 10.0 * start].map(|scale| work.case(scale));
         let rates = cases
             .each_ref()
-            .map(|case| race(case, &[&ours::copy], effort, 8));
+            .map(|case| race(case, &[&ours::copy], effort, 24));
         Scaling {
             name: work.name.into(),
             bytes: cases.each_ref().map(Case::bytes),

@@ -28,6 +28,14 @@ pub(super) fn starts(
     pieces(range, width).map(move |piece| piece.start.min(last))
 }
 
+/// The axes of a plane that is a transpose, with the two dense strides as constants.
+#[inline(always)]
+pub(super) fn transposed_axes<T: Tile>(plane: &Plane<'_>) -> [Axis; 2] {
+    let Plane { mut x, mut y, .. } = *plane;
+    (x.dst, y.src) = (T::CELL as isize, T::CELL as isize);
+    [x, y]
+}
+
 /// Along `x`, row after row.
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
 #[cfg_attr(target_arch = "hexagon", target_feature(enable = "hvxv60"))]
@@ -68,14 +76,7 @@ pub(super) unsafe fn line<T: Tile>(
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2"))]
 #[cfg_attr(target_arch = "hexagon", target_feature(enable = "hvxv60"))]
 pub(super) unsafe fn strips<T: Tile>(plane: &Plane<'_>, at: Cursor) {
-    let x = Axis {
-        dst: T::CELL as isize,
-        ..plane.x
-    };
-    let y = Axis {
-        src: T::CELL as isize,
-        ..plane.y
-    };
+    let [x, y] = transposed_axes::<T>(plane);
     let narrow = const {
         if LINE / T::CELL > MIN_STRIP {
             LINE / T::CELL

@@ -16,7 +16,7 @@ use super::super::{
         plane::{Axis, LINE, pieces},
     },
     Cursor, Kernel, Plane, Tile,
-    sweep::{PANEL, line, starts},
+    sweep::{PANEL, line, starts, transposed_axes},
 };
 
 /// The smallest copy that is taken to outgrow the caches.
@@ -49,14 +49,7 @@ pub(super) fn kernel<T: Tile>(plane: &Plane<'_>) -> Option<Kernel> {
 /// A [`Kernel`] for the planes that [`kernel`] accepts, on a CPU with AVX2.
 #[target_feature(enable = "avx2")]
 unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
-    let x = Axis {
-        dst: T::CELL as isize,
-        ..plane.x
-    };
-    let y = Axis {
-        src: T::CELL as isize,
-        ..plane.y
-    };
+    let [x, y] = transposed_axes::<T>(plane);
     let height = const { LINE / T::CELL };
     let width = const { BLOCK_ROWS * T::CELL };
     let pitch = width + LINE;
