@@ -11,12 +11,10 @@ macro_rules! pjrt_declarations {
             PJRT_Memory PJRT_Buffer PJRT_Executable PJRT_LoadedExecutable PJRT_ExecuteContext
             PJRT_TopologyDescription PJRT_SerializedTopology
             PJRT_SendCallbackInfo PJRT_RecvCallbackInfo
+            PJRT_KeyValueGetCallback_Args PJRT_KeyValueTryGetCallback_Args PJRT_KeyValuePutCallback_Args
         }
         constants {
             type int = c_int { PJRT_API_MAJOR = 0, PJRT_API_MINOR = 81 }
-            type PJRT_KeyValueGetCallback = *const c_void {}
-            type PJRT_KeyValueTryGetCallback = *const c_void {}
-            type PJRT_KeyValuePutCallback = *const c_void {}
             type PJRT_Error_Code = c_uint { PJRT_Error_Code_UNKNOWN = 2, PJRT_Error_Code_UNIMPLEMENTED = 12 }
             type PJRT_HostBufferSemantics = c_uint { PJRT_HostBufferSemantics_kImmutableOnlyDuringCall = 0 }
             type PJRT_Buffer_MemoryLayout_Type = c_uint { PJRT_Buffer_MemoryLayout_Type_Tiled = 0 }
@@ -67,10 +65,10 @@ macro_rules! pjrt_declarations {
 
             10 PJRT_Client_Create -> *mut PJRT_Error {
                 create_options: *const PJRT_NamedValue, num_options: usize,
-                kv_get_callback: PJRT_KeyValueGetCallback, kv_get_user_arg: *mut c_void,
-                kv_put_callback: PJRT_KeyValuePutCallback, kv_put_user_arg: *mut c_void,
+                kv_get_callback: Callback<PJRT_KeyValueGetCallback_Args>, kv_get_user_arg: *mut c_void,
+                kv_put_callback: Callback<PJRT_KeyValuePutCallback_Args>, kv_put_user_arg: *mut c_void,
                 client: *mut PJRT_Client,
-                kv_try_get_callback: PJRT_KeyValueTryGetCallback, kv_try_get_user_arg: *mut c_void
+                kv_try_get_callback: Callback<PJRT_KeyValueTryGetCallback_Args>, kv_try_get_user_arg: *mut c_void
             }
             11 PJRT_Client_Destroy -> *mut PJRT_Error { client: *mut PJRT_Client }
             12 PJRT_Client_PlatformName -> *mut PJRT_Error {

@@ -25,6 +25,8 @@ pub(super) union Payload {
     pub(super) bool_value: u8,
 }
 
+type Callback<A> = Option<unsafe extern "C" fn(*mut A) -> *mut PJRT_Error>;
+
 /// The arguments of the function in place `SLOT` of `PJRT_Api`.
 pub(super) trait Call {
     const SLOT: usize;

@@ -1,5 +1,6 @@
 //! The bridges to TVM-FFI, oneDNN and PJRT, against the real libraries.
 
+#[macro_use]
 mod header;
 mod onednn;
 mod pjrt;
@@ -48,7 +49,6 @@ impl Bridge {
     fn check(&self, report: &mut Report, header: &Assertions, example_prints: &str) {
         let Self { name, library, .. } = self;
         report.check(&format!("{name}: declarations match the header"), || {
-            tools::apt(&["gcc"])?;
             header.compile(name, &self.include)
         });
         report.check(&format!("{name}: tests"), || {

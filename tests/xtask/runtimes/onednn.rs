@@ -5,11 +5,6 @@
 #[path = "../../../std-ext/src/onednn/ffi.rs"]
 mod ffi;
 
-use std::{
-    ffi::{c_char, c_int, c_uint},
-    mem::offset_of,
-};
-
 use anyhow::Result;
 use dlport_tests::{report::Report, tools};
 use ffi::*;
@@ -29,9 +24,9 @@ pub fn run(report: &mut Report, bridge: &Bridge) {
     bridge.check(report, &assertions(), "[[4, 5],\n [10, 11]]");
 }
 
+#[allow(non_local_definitions, reason = "one macro sees all the declarations")]
 fn assertions() -> Assertions {
-    let mut c = Assertions::about("dnnl.h");
-    c.line("#include <dnnl_debug.h>");
+    let mut c = Assertions::about(&["dnnl.h", "dnnl_debug.h"]);
     macro_rules! describe {
         (
             opaque { $($opaque:ident)* }
@@ -39,21 +34,16 @@ fn assertions() -> Assertions {
             structs { $($struct:ident { $($field:ident: $type:ty),* })* }
             functions { $($function:ident($($argument:ty),*) -> $result:ty;)* }
         ) => {
-            $(c.line(concat!("typedef struct ", stringify!($opaque $opaque), ";"));)*
+            spell!($($opaque => stringify!(struct $opaque),)* $($struct => stringify!($struct),)*);
             $(
                 c.layout::<$alias>(stringify!($alias));
-                $(c.equal(stringify!($constant), $constant);)*
+                constants!(c, ffi: $($constant)*);
             )*
             $(
                 c.layout::<$struct>(stringify!($struct));
-                $(c.field::<$type>(
-                    stringify!($struct), stringify!($field), offset_of!($struct, $field), stringify!($type),
-                );)*
+                fields!(c, $struct as stringify!($struct), 0; $($field)*);
             )*
-            $(c.has_type(
-                stringify!(&$function),
-                stringify!(unsafe extern "C" fn($($argument),*) -> $result),
-            );)*
+            $(c.function(stringify!($function), |api: &Functions| &raw const api.$function);)*
         };
     }
     onednn_declarations!(describe);

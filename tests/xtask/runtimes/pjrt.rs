@@ -7,10 +7,7 @@ mod declarations;
 #[path = "../../../std-ext/src/pjrt/ffi.rs"]
 mod ffi;
 
-use std::{
-    ffi::{c_char, c_int, c_void},
-    mem::offset_of,
-};
+use std::{mem::offset_of, ptr};
 
 use anyhow::Result;
 use dlport_tests::{report::Report, tools};
@@ -46,19 +43,18 @@ pub fn run(report: &mut Report, bridge: &Bridge) {
     bridge.check(report, &assertions(), "[[11.0, 22.0],\n [33.0, 44.0]]");
 }
 
+// The union, under the member that names it.
+spell!(Payload => "int64_t");
+
+#[allow(non_local_definitions, reason = "one macro sees all the declarations")]
 fn assertions() -> Assertions {
-    let mut c = Assertions::about("pjrt_c_api.h");
-    macro_rules! fields {
-        ($name:expr, $struct:ident { $($field:ident: $type:ty),* }) => {
-            $(c.field::<$type>($name, stringify!($field), offset_of!($struct, $field), stringify!($type));)*
-        };
-    }
+    let mut c = Assertions::about(&["pjrt_c_api.h"]);
     macro_rules! sized {
-        ($name:expr, $struct:ident { $($fields:tt)* }) => {
+        ($name:expr, $struct:ident { $($field:ident: $type:ty),* }) => {
+            spell!($struct => $name);
             c.layout::<$struct>($name);
             c.equal(concat!($name, "_STRUCT_SIZE"), $struct::default().struct_size);
-            fields!($name, $struct { struct_size: usize, extension_start: *mut PJRT_Extension_Base });
-            fields!($name, $struct { $($fields)* });
+            fields!(c, $struct as $name, 0; struct_size extension_start $($field)*);
         };
     }
     macro_rules! describe {
@@ -68,35 +64,28 @@ fn assertions() -> Assertions {
             structs { $($struct:ident $fields:tt)* }
             functions { $($slot:literal $function:ident -> $result:ty { $($arguments:tt)* })* }
         ) => {
+            spell!($($opaque => stringify!($opaque)),*);
             $(
                 c.layout::<$alias>(stringify!($alias));
-                $(c.equal(stringify!($constant), $constant);)*
+                constants!(c, ffi: $($constant)*);
             )*
             $(sized!(stringify!($struct), $struct $fields);)*
             $(
                 sized!(concat!(stringify!($function), "_Args"), $function { $($arguments)* });
-                c.field::<fn()>(
+                c.field::<(), unsafe extern "C" fn(*mut $function) -> $result>(
                     "PJRT_Api",
                     stringify!($function),
                     size_of::<PJRT_Api>() + $function::SLOT * size_of::<fn()>(),
-                    concat!("unsafe extern \"C\" fn(*mut ", stringify!($function), "_Args) -> ", stringify!($result)),
+                    |()| ptr::null(),
                 );
             )*
         };
     }
     pjrt_declarations!(describe);
-    fields!(
-        "PJRT_Api",
-        PJRT_Api {
-            struct_size: usize,
-            extension_start: *mut PJRT_Extension_Base,
-            pjrt_api_version: PJRT_Api_Version
-        }
-    );
+    fields!(c, PJRT_Api as "PJRT_Api", 0; struct_size extension_start pjrt_api_version);
     let (named, payload) = ("PJRT_NamedValue", offset_of!(PJRT_NamedValue, int64_value));
-    c.field::<*const c_char>(named, "string_value", payload, "*const c_char");
-    c.field::<*const i64>(named, "int64_array_value", payload, "*const i64");
-    c.field::<f32>(named, "float_value", payload, "f32");
-    c.field::<u8>(named, "bool_value", payload, "bool");
+    fields!(c, Payload as named, payload; string_value int64_value int64_array_value float_value);
+    // We read it as a byte, which a plugin cannot make invalid.
+    c.field::<(), bool>(named, "bool_value", payload, |()| ptr::null());
     c
 }

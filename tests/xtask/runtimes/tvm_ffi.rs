@@ -2,10 +2,7 @@
 
 mod header;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dlport_tests::{
@@ -34,30 +31,21 @@ fn library() -> Result<PathBuf> {
 }
 
 fn check_header() -> Result<()> {
-    tools::apt(&["g++"])?;
-    let (sh, include) = (tools::shell()?, tools::dlpack_include()?);
-    let program = tools::scratch("tvm-ffi")?.join("header.cc");
-    fs::write(&program, header::program())?;
-    quietly(cmd!(
-        sh,
-        "g++ -std=c++17 -fsyntax-only -I {include} {program}"
-    ))
+    header::assertions().compile("tvm_ffi", &tools::dlpack_include()?)
 }
 
 /// Each exported function is either bound, or named in the page.
 fn check_page() -> Result<()> {
     let sh = tools::shell()?;
     let header = sh.read_file(tools::dlpack_include()?.join("tvm/ffi/c_api.h"))?;
-    let (bound, page) = (header::program(), sh.read_file("docs/tvm-ffi.md")?);
+    let (bound, page) = (header::assertions(), sh.read_file("docs/tvm-ffi.md")?);
     let exported: Vec<_> = (header.lines())
         .filter(|line| line.starts_with("TVM_FFI_DLL "))
         .filter_map(|line| line.split_once('(')?.0.rsplit(' ').next())
         .collect();
     ensure!(!exported.is_empty(), "the header declares no function");
     let missing: Vec<_> = (exported.iter())
-        .filter(|name| {
-            !bound.contains(&format!("&{name})")) && !page.contains(&format!("`{name}`"))
-        })
+        .filter(|name| !bound.has_function(name) && !page.contains(&format!("`{name}`")))
         .collect();
     ensure!(missing.is_empty(), "neither bound nor listed: {missing:?}");
     Ok(())
