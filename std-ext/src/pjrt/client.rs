@@ -11,6 +11,9 @@ use super::{
 };
 use crate::Error;
 
+/// XLA numbers a process's CPU devices with 11 bits, and starts threads for each.
+const MAX_CPU_DEVICES: i64 = 2048;
+
 thread_local! {
     /// Set while a plugin calls us back, which it may do on one of a client's own threads.
     pub(super) static IN_CALLBACK: Cell<bool> = const { Cell::new(false) };
@@ -63,16 +66,17 @@ impl Client {
     /// Creates a client. Each plugin has options of its own, such as the CPU's `cpu_device_count`.
     ///
     /// # Errors
-    /// If the plugin refuses, or `cpu_device_count` is not a positive 32-bit integer.
+    /// If the plugin refuses, or `cpu_device_count` is not an integer from 1 to 2048.
     pub fn new(plugin: &Plugin, options: &[(&str, Value)]) -> Result<Self, Error> {
         let context = "cannot create a PJRT client";
-        // XLA's CPU plugin throws on another type, which ends the process, and wraps a large count.
+        // XLA's CPU plugin ends the process on another type, or when it runs out of threads.
         for (name, value) in options
             .iter()
             .filter(|(name, _)| *name == "cpu_device_count")
         {
-            if !matches!(value, Value::Int(1..=0x7fff_ffff)) {
-                let cause = format!("{name} is {value:?}, and not a positive 32-bit Int");
+            if !matches!(value, Value::Int(1..=MAX_CPU_DEVICES)) {
+                let cause =
+                    format!("{name} is {value:?}, and not an Int from 1 to {MAX_CPU_DEVICES}");
                 return Err(Error::new(context, cause));
             }
         }

@@ -30,8 +30,10 @@ impl Executable {
     /// If the plugin refuses the program, in its compiler's words, or it takes a tuple.
     ///
     /// # Safety
-    /// The program becomes native code, so it is trusted like a library: its `custom_call`s must be
-    /// sound and initialise their results, and promises such as `unique_indices` must be true.
+    /// The program becomes native code, so it is trusted like a library: for any argument values,
+    /// its `custom_call`s must be sound and initialise their results, dynamic extents must stay
+    /// within their bounds, and promises such as `unique_indices` must be true. The compiler is
+    /// trusted with it too: XLA's ends the process on some programs.
     pub unsafe fn compile(client: &Client, program: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (plugin, code, format) = (client.plugin(), program.as_ref(), "mlir");
         let program = ffi::PJRT_Program {

@@ -63,6 +63,7 @@ fn a_device_count_that_would_abort_or_wrap_is_refused() {
     for count in [
         Value::String("2".into()),
         Value::Int(0),
+        Value::Int(2049),
         Value::Int((1 << 32) + 2),
     ] {
         let words = format!("cpu_device_count is {count:?}");
