@@ -6,8 +6,11 @@ use super::ffi::{self, dnnl_data_type_t};
 
 const MAX_RANK: usize = ffi::DNNL_MAX_NDIMS as usize;
 
-/// The arguments of `dnnl_memory_desc_create_with_strides`.
+pub(super) type Layout = capped::Layout<MAX_RANK>;
+
+/// A layout, and the arguments of `dnnl_memory_desc_create_with_strides` for it.
 pub(super) struct Description {
+    pub(super) layout: Layout,
     pub(super) rank: usize,
     pub(super) dims: [i64; MAX_RANK],
     pub(super) strides: [i64; MAX_RANK],
@@ -26,6 +29,7 @@ impl Description {
             dims: [1; MAX_RANK],
             strides: [1; MAX_RANK],
             data_type,
+            layout: layout.clone(),
         };
         let mut dense = 1i64;
         for (axis, (&extent, &stride)) in layout
@@ -55,9 +59,7 @@ impl Description {
     }
 }
 
-fn check<T, const N: usize>(
-    view: &capped::View<'_, T, N>,
-) -> Result<capped::Layout<MAX_RANK>, dlport::Error> {
+fn check<T, const N: usize>(view: &capped::View<'_, T, N>) -> Result<Layout, dlport::Error> {
     let device = view.device();
     if !device.is_host_readable() {
         return Err(ErrorKind::NotHostReadable { device }.into());
@@ -67,6 +69,11 @@ fn check<T, const N: usize>(
         None => Expect::new().contiguous(),
     })?;
     view.layout().with_rank_cap()
+}
+
+pub(super) fn label<const N: usize>(layout: &capped::Layout<N>) -> String {
+    let (dtype, shape, strides) = (layout.dtype(), layout.shape(), layout.strides());
+    format!("{dtype}{shape:?} with strides {strides:?}")
 }
 
 fn data_type(dtype: DType) -> Result<dnnl_data_type_t, dlport::Error> {

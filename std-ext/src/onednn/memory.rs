@@ -10,9 +10,14 @@ use std::{
     },
 };
 
-use dlport::{ErrorKind, capped};
+use dlport::{Device, ErrorKind, capped};
 
-use super::{Engine, EngineKind, descriptor::Description, ffi, library::Owned};
+use super::{
+    Engine, EngineKind,
+    descriptor::{Description, Layout, label},
+    ffi,
+    library::Owned,
+};
 use crate::{Error, Tensor};
 
 /// A oneDNN memory object over a tensor's own elements.
@@ -31,7 +36,8 @@ struct Object {
     descriptor: Owned<ffi::dnnl_memory_desc>,
     engine: Engine,
     elements: Elements,
-    label: String,
+    base_ptr: *mut c_void,
+    layout: Layout,
     being_written: AtomicBool,
 }
 
@@ -45,11 +51,11 @@ enum Elements {
 /// Leaves out the elements, which a stream may be writing.
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.label)
+        f.write_str(&label(&self.layout))
     }
 }
 
-// SAFETY: both handles are plain heap objects, tied to no thread.
+// SAFETY: both handles are plain heap objects and the elements are numbers, tied to no thread.
 unsafe impl Send for Object {}
 // SAFETY: neither handle changes once it is made, and `Use` orders all access to the elements.
 unsafe impl Sync for Object {}
@@ -112,13 +118,7 @@ impl<'a> Memory<'a> {
         elements: Elements,
     ) -> Result<Self, Error> {
         let layout = view.layout();
-        let label = format!(
-            "{}{:?} with strides {:?}",
-            layout.dtype(),
-            layout.shape(),
-            layout.strides()
-        );
-        let context = || format!("cannot give oneDNN {label}");
+        let context = || format!("cannot give oneDNN {}", label(layout));
         if engine.kind() != EngineKind::Cpu {
             return Err(Error::new(context(), "only a CPU engine takes a pointer"));
         }
@@ -157,7 +157,8 @@ impl<'a> Memory<'a> {
                 descriptor,
                 engine: engine.clone(),
                 elements,
-                label,
+                base_ptr: view.base_ptr().cast_mut(),
+                layout: description.layout,
                 being_written: AtomicBool::new(false),
             }),
             borrow: PhantomData,
@@ -181,8 +182,27 @@ impl<'a> Memory<'a> {
         self.object.descriptor.raw().cast()
     }
 
-    pub(super) fn label(&self) -> &str {
-        &self.object.label
+    pub(super) fn layout(&self) -> &Layout {
+        &self.object.layout
+    }
+
+    pub(super) fn label(&self) -> String {
+        label(self.layout())
+    }
+
+    /// Copies at once and bit for bit, without oneDNN.
+    pub(super) fn copy_from(&mut self, source: &Memory<'_>) -> Result<(), Error> {
+        let (read, written) = (source.start_reading()?, self.start_writing()?);
+        let (from, to) = (&read.object, &written.object);
+        // SAFETY: the elements are host-readable and last as long as each `Memory`, and the two uses
+        // are the rights to read the one and to write the other.
+        let (from, mut to) = unsafe {
+            (
+                capped::View::from_raw_parts(from.base_ptr, Device::CPU, from.layout.clone())?,
+                capped::ViewMut::from_raw_parts(to.base_ptr, Device::CPU, to.layout.clone())?,
+            )
+        };
+        Ok(to.copy_from(&from)?)
     }
 
     pub(super) fn is_being_written(&self) -> bool {
@@ -210,12 +230,17 @@ impl<'a> Memory<'a> {
                 PENDING,
             ));
         };
+        let context = || format!("cannot write {}", label(&object.layout));
+        if object.layout.dtype().is_packed() && object.layout.len() % 2 == 1 {
+            let cause = "oneDNN would clear the other half of its last byte";
+            return Err(Error::new(context(), cause));
+        }
         match &mut object.elements {
             Elements::Tensor(tensor) => drop(tensor.raw_view_mut()?),
             Elements::ViewMut => {}
             Elements::View => {
                 let cause = dlport::Error::from(ErrorKind::ReadOnly);
-                return Err(Error::new(format!("cannot write {}", object.label), cause));
+                return Err(Error::new(context(), cause));
             }
         }
         *object.being_written.get_mut() = true;

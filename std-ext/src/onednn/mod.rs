@@ -23,6 +23,7 @@ mod engine;
 mod ffi;
 mod library;
 mod memory;
+mod reorder;
 mod scope;
 mod stream;
 

@@ -1,9 +1,6 @@
 //! Streams, which own what their queued work uses.
 
-use std::{
-    ffi::{c_int, c_void},
-    ptr,
-};
+use std::ffi::{c_int, c_void};
 
 use super::{Engine, Memory, ffi, library::Owned, memory::Use};
 use crate::Error;
@@ -34,7 +31,7 @@ pub enum StreamFlags {
 #[derive(Debug)]
 pub struct Stream {
     uses: Vec<Use>,
-    primitives: Vec<Owned<ffi::dnnl_primitive>>,
+    pub(super) primitives: Vec<Owned<ffi::dnnl_primitive>>,
     handle: Owned<ffi::dnnl_stream>,
     engine: Engine,
 }
@@ -90,22 +87,6 @@ impl Stream {
         (library.check(status)).map_err(|status| Error::new("the stream's work failed", status))
     }
 
-    /// Queues a copy to another layout or dtype. Integers are rounded to even and saturated.
-    ///
-    /// If queued work writes `source` or uses `destination`, this waits for the stream first.
-    ///
-    /// # Errors
-    /// If the shapes differ, oneDNN has no such reorder, `destination` is read-only or shared,
-    /// either belongs to another engine, or another stream's use of one conflicts with this.
-    pub fn reorder(
-        &mut self,
-        source: &Memory<'static>,
-        destination: &mut Memory<'static>,
-    ) -> Result<(), Error> {
-        // SAFETY: the elements live as long as the memory objects, which the stream holds.
-        unsafe { self.reorder_any(source, destination) }
-    }
-
     /// Queues any `dnnl_primitive_t`. Each memory object comes with its `DNNL_ARG_*` number.
     ///
     /// # Errors
@@ -122,43 +103,6 @@ impl Stream {
     ) -> Result<(), Error> {
         // SAFETY: the caller's promise, and the elements live as long as the stream holds them.
         unsafe { self.execute_any(primitive, inputs, outputs) }
-    }
-
-    /// # Safety
-    /// Borrowed elements must stay borrowed until the next wait.
-    pub(super) unsafe fn reorder_any(
-        &mut self,
-        source: &Memory<'_>,
-        destination: &mut Memory<'_>,
-    ) -> Result<(), Error> {
-        self.check_engine(source)?;
-        self.check_engine(destination)?;
-        let (library, api) = (self.engine.library(), self.engine.library().functions());
-        let engine = self.engine.as_raw().cast();
-        let (from, to) = (source.raw_descriptor(), destination.raw_descriptor());
-        // SAFETY: the handles are live and of this library, and each function has its pair.
-        let primitive = unsafe {
-            let plan = library.create(api.dnnl_primitive_desc_destroy, |plan| {
-                let create = api.dnnl_reorder_primitive_desc_create;
-                create(plan, from.cast(), engine, to.cast(), engine, ptr::null())
-            });
-            plan.and_then(|plan| {
-                library.create(api.dnnl_primitive_destroy, |primitive| {
-                    (api.dnnl_primitive_create)(primitive, plan.raw())
-                })
-            })
-        };
-        let primitive = primitive.map_err(|status| {
-            let (from, to) = (source.label(), destination.label());
-            Error::new(format!("cannot reorder {from} to {to}"), status)
-        })?;
-        let inputs = [(ffi::DNNL_ARG_FROM, source)];
-        let mut outputs = [(ffi::DNNL_ARG_TO, destination)];
-        // SAFETY: the reorder was just made for these descriptors, writes only its destination, and
-        // is kept until the next wait. The caller answers for the elements.
-        let queued = unsafe { self.execute_any(primitive.raw().cast(), &inputs, &mut outputs) };
-        self.primitives.push(primitive);
-        queued
     }
 
     /// # Safety
@@ -206,7 +150,7 @@ impl Stream {
             .map_err(|status| refuse(status.into()))
     }
 
-    fn check_engine(&self, memory: &Memory<'_>) -> Result<(), Error> {
+    pub(super) fn check_engine(&self, memory: &Memory<'_>) -> Result<(), Error> {
         if *memory.engine() == self.engine {
             return Ok(());
         }

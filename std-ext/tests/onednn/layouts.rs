@@ -15,7 +15,7 @@ use crate::{real, reordered, stream_of, zeros};
 fn a_strided_tensor_goes_there_and_back_at_its_own_address() {
     let (library, values) = (real(), Vec::from_iter(0..24));
     let stream = stream_of(&library);
-    let part = tensor(&values, &[4, 6]).slice(1, 1.., 2).unwrap();
+    let part = tensor::<u8>(&values, &[4, 6]).slice(1, 1.., 2).unwrap();
     let memory = Memory::new(stream.engine(), &part).unwrap();
     let mut data = ptr::null();
     // SAFETY: this is the function's type, and the memory object is live.
@@ -43,13 +43,13 @@ fn ranks_0_to_12_and_empty_tensors_reorder() {
     assert_eq!((scalar.rank(), scalar.to_string()), (0, "2".into()));
 
     let reversed = Vec::from_iter((0..12).rev());
-    let deep = tensor(&Vec::from_iter(0..4096), &[2; 12])
+    let deep = tensor(&Vec::from_iter((0..4096u16).map(f32::from)), &[2; 12])
         .permute(&reversed)
         .unwrap();
-    let dense = reordered(&deep, DType::I32).unwrap();
+    let dense = reordered(&deep, DType::F32).unwrap();
     assert_eq!(
-        dense.as_slice::<i32>().unwrap(),
-        deep.to_vec::<i32>().unwrap()
+        dense.as_slice::<f32>().unwrap(),
+        deep.to_vec::<f32>().unwrap()
     );
     let error = reordered(&deep.unsqueeze(0).unwrap(), DType::I32).unwrap_err();
     assert_eq!(
@@ -69,9 +69,9 @@ fn ranks_0_to_12_and_empty_tensors_reorder() {
 
 /// Reorders `0, 1, 2, ...` under a layout to a dense vector.
 fn gather(shape: &[usize], strides: &[i64]) -> Result<Vec<i32>, dlport_std::Error> {
-    let values = Vec::from_iter(0..32);
+    let values = Vec::from_iter(0..32u8);
     let mut stream = stream_of(&real());
-    let view = View::new(&values, Layout::new(DType::I32, shape, strides)?)?;
+    let view = View::new(&values, Layout::new(DType::U8, shape, strides)?)?;
     let source = Memory::from_view(stream.engine(), &view)?;
     let mut dense = zeros(&stream, DType::I32, shape);
     stream.scope(|scope| scope.reorder(&source, &mut dense))?;
@@ -101,7 +101,7 @@ fn negative_overlapping_and_tightly_nested_strides_are_refused() {
     );
     for strides in [[1, 1], [2, 1], [5, 2]] {
         let words =
-            format!("int32[2, 3] with strides {strides:?}: oneDNN reports invalid_arguments");
+            format!("uint8[2, 3] with strides {strides:?}: oneDNN reports invalid_arguments");
         let error = refused(gather(&[2, 3], &strides), &words);
         assert_eq!(error.downcast_ref().map(Status::code), Some(2));
     }
@@ -188,7 +188,8 @@ fn the_descriptor_size_passes_the_span_but_a_reorder_does_not() {
 fn reorders_agree_with_the_core_and_stay_out_of_gaps() {
     for (from, to, shape) in [
         (DType::F32, DType::F32, [3, 17, 9]),
-        (DType::I32, DType::I32, [16, 1, 32]),
+        (DType::I32, DType::I32, [8, 2, 8]),
+        (DType::F32, DType::F32, [16, 1, 32]),
         (DType::U8, DType::U8, [5, 33, 3]),
         (DType::U8, DType::F32, [2, 8, 8]),
         (DType::F32, DType::BF16, [3, 16, 5]),
@@ -247,7 +248,10 @@ fn packed_elements_stay_within_their_bytes() {
     let odd = RawViewMut::from_bytes(before_a_guard(2), odd).unwrap();
     let mut odd = Memory::from_view_mut(stream.engine(), odd).unwrap();
     let mut floats = zeros(&stream, DType::F32, &[3]);
-    stream.reorder(&floats, &mut odd).unwrap();
+    refused(
+        stream.reorder(&floats, &mut odd),
+        "the other half of its last byte",
+    );
     refused(stream.reorder(&odd, &mut floats), "unimplemented");
     let odd_rows = Tensor::zeros(uint4, &[3, 3]).unwrap();
     refused(Memory::new(stream.engine(), &odd_rows), "invalid_arguments");

@@ -106,14 +106,18 @@ fn a_raw_primitive_gets_the_same_care() {
 
 #[test]
 fn dependent_work_keeps_its_order_on_an_out_of_order_stream() {
-    let mut stream = Stream::new(stream_of(&spied()).engine(), StreamFlags::OutOfOrder).unwrap();
-    let [zero, mut middle, mut last] = [(); 3].map(|()| zeros(&stream, DType::I32, &[1]));
-    stream.reorder(&seven(&stream), &mut middle).unwrap();
-    stream.reorder(&middle, &mut last).unwrap();
-    stream.reorder(&zero, &mut middle).unwrap();
-    drop(stream);
-    assert_eq!(last.to_tensor().unwrap().to_string(), "[7]");
-    assert_eq!(middle.to_tensor().unwrap().to_string(), "[0]");
+    // The first is queued, and the second is copied at once.
+    for dtype in [DType::I8, DType::I32] {
+        let mut stream =
+            Stream::new(stream_of(&spied()).engine(), StreamFlags::OutOfOrder).unwrap();
+        let [zero, mut middle, mut last] = [(); 3].map(|()| zeros(&stream, dtype, &[1]));
+        stream.reorder(&seven(&stream), &mut middle).unwrap();
+        stream.reorder(&middle, &mut last).unwrap();
+        stream.reorder(&zero, &mut middle).unwrap();
+        drop(stream);
+        assert_eq!(last.to_tensor().unwrap().to_string(), "[7]");
+        assert_eq!(middle.to_tensor().unwrap().to_string(), "[0]");
+    }
 }
 
 #[test]

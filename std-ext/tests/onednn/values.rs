@@ -45,6 +45,8 @@ fn integers_round_to_even_and_saturate() {
         let integers = reordered(&floats, name.parse().unwrap()).unwrap();
         assert_eq!(integers.to_string(), expected);
     }
+    let ends = reordered(&tensor(&[-3e9f32, 3e9], &[2]), DType::I32).unwrap();
+    assert_eq!(ends.as_slice::<i32>().unwrap(), [i32::MIN, 2_147_483_520]);
 }
 
 #[test]
@@ -72,7 +74,7 @@ fn wide_dtypes_wrap_but_have_no_reorder() {
             .permute(&[1, 0])
             .unwrap();
         let error = refused(
-            reordered(&wide, dtype),
+            reordered(&wide, DType::F32),
             &format!("cannot reorder {dtype}[3, 2]"),
         );
         assert_eq!(error.downcast_ref().map(Status::code), Some(3));
@@ -82,19 +84,61 @@ fn wide_dtypes_wrap_but_have_no_reorder() {
 #[test]
 fn shapes_must_agree() {
     let mut stream = stream_of(&real());
-    let source = zeros(&stream, DType::F32, &[2, 3]);
-    for shape in [&[3, 2][..], &[6], &[2, 2], &[2, 0]] {
-        let mut destination = zeros(&stream, DType::F32, shape);
+    for (from, to) in [
+        (&[2, 3][..], &[3, 2][..]),
+        (&[2, 3], &[6]),
+        (&[2], &[0]),
+        (&[], &[1]),
+    ] {
+        let [source, mut destination] = [from, to].map(|it| zeros(&stream, DType::F32, it));
         refused(
             stream.reorder(&source, &mut destination),
-            "invalid_arguments",
+            "the shapes differ",
         );
     }
 }
 
+#[test]
+fn every_pair_of_dtypes_is_refused_or_keeps_the_values() {
+    let names = "float32 float16 bfloat16 int32 int8 uint8 int4 uint4 float8_e5m2 float8_e4m3fn \
+        float8_e8m0fnu float4_e2m1fn";
+    let dtypes = Vec::from_iter(names.split(' ').map(|it| it.parse::<DType>().unwrap()));
+    let values = Vec::from_iter([1.0f32, 2.0, 4.0].into_iter().cycle().take(16 * 34));
+    let floats = tensor(&values, &[16, 34]);
+    for (&from, order) in dtypes.iter().flat_map(|it| [(it, [0, 1]), (it, [1, 0])]) {
+        let source = reordered(&floats, from).unwrap().permute(&order).unwrap();
+        let expected = floats.permute(&order).unwrap().to_vec::<f32>().unwrap();
+        for &to in &dtypes {
+            if let Ok(result) = reordered(&source, to) {
+                let found = reordered(&result, DType::F32).unwrap();
+                assert!(
+                    found.as_slice::<f32>().unwrap() == expected,
+                    "{from} to {to}"
+                );
+            }
+        }
+        assert!(reordered(&source, DType::I64).is_err(), "{from} to int64");
+    }
+    refused(
+        reordered(&tensor(&[1i8, 2], &[2]), "int4".parse().unwrap()),
+        "does not make int4 from int8",
+    );
+}
+
+#[test]
+fn int32_keeps_every_bit() {
+    let values = Vec::from_iter((0..64).map(|index| i32::MAX - index));
+    let columns = tensor(&values, &[8, 8]).permute(&[1, 0]).unwrap();
+    let rows = reordered(&columns, DType::I32).unwrap();
+    assert_eq!(
+        rows.as_slice::<i32>().unwrap(),
+        columns.to_vec::<i32>().unwrap()
+    );
+}
+
 /// Which bits change depends on the processor, so this holds the changes to what the manual says.
 #[test]
-fn a_reorder_of_narrow_floats_changes_only_nans_and_negative_zeros() {
+fn a_reorder_of_narrow_floats_changes_only_nans_and_what_is_near_zero() {
     let every_pattern = Vec::from_iter((0..=u16::MAX).flat_map(u16::to_ne_bytes));
     let every_byte = Vec::from_iter(0..=u8::MAX);
     for (name, patterns, shape, highest_number) in [
@@ -123,7 +167,9 @@ fn a_reorder_of_narrow_floats_changes_only_nans_and_negative_zeros() {
         };
         let is_nan = |bits| bits & !sign > highest_number;
         for (before, after) in numbers(&exact).zip(numbers(&theirs)) {
-            let allowed = is_nan(before) && is_nan(after) || (before, after) == (sign, 0);
+            let flushed = dtype == DType::BF16 && before & !sign < 0x80 && after & !sign == 0;
+            let allowed =
+                is_nan(before) && is_nan(after) || (before, after) == (sign, 0) || flushed;
             assert!(
                 before == after || allowed,
                 "{name}: {before:#x} became {after:#x}"
