@@ -2,10 +2,8 @@
 
 import ctypes as c
 import gc
-import os
 import sys
 import threading
-from pathlib import Path
 
 import dlport_check as rust
 import jax.numpy as jnp
@@ -57,7 +55,9 @@ def test_an_exception_survives_the_deleters_that_it_unwinds():
 
 def test_an_import_is_deleted_with_the_gil_on_a_thread_that_python_never_saw():
     threads = []
-    rust.drop_on_a_thread(rust.careless_capsule(lambda: threads.append(threading.get_ident())))
+    rust.drop_on_a_thread(
+        rust.careless_capsule(lambda: threads.append(threading.get_ident()))
+    )
     assert len(threads) == 1 and threads != [threading.get_ident()]
 
 
@@ -98,19 +98,40 @@ def test_deleters_after_the_interpreter_has_gone():
         rust.drop_at_exit(torch.from_dlpack(rust.forward(np.ones(3))))
         left = [rust.forward(np.ones(3)).__dlpack__(), rust.Held(torch.ones(3))]
     """)
-    assert (finished.returncode, finished.stdout) == (0, "dropped\n" * 4), finished.stderr
+    assert (finished.returncode, finished.stdout) == (0, "dropped\n" * 4), (
+        finished.stderr
+    )
 
 
-def resident_bytes():
-    pages = Path("/proc/self/statm").read_text().split()[1]
-    return int(pages) * os.sysconf("SC_PAGE_SIZE")
+class MallInfo(c.Structure):
+    _fields_ = [
+        (name, c.c_size_t)
+        for name in (
+            "arena",
+            "_1",
+            "_2",
+            "_3",
+            "mapped",
+            "_5",
+            "_6",
+            "in_use",
+            "_8",
+            "_9",
+        )
+    ]
+
+
+def allocated():
+    """Bytes from `malloc`, and Python's own blocks. Resident size would hide a small leak."""
+    mallinfo = c.CFUNCTYPE(MallInfo)(("mallinfo2", c.CDLL(None)))()
+    return mallinfo.in_use + mallinfo.mapped + sys.getallocatedblocks()
 
 
 # JAX's own `from_dlpack` is too slow for a million in CI.
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CONSUMERS)
 def test_round_trips_leave_counts_and_memory_flat(name):
-    consume, trips = CONSUMERS[name], 50_000 if name == "jax" else 1_000_000
+    consume, trips = CONSUMERS[name], 100_000 if name == "jax" else 1_000_000
     array = consume(floats().give())
 
     def after(count):
@@ -118,10 +139,9 @@ def test_round_trips_leave_counts_and_memory_flat(name):
             consume(rust.forward(array))
         gc.collect()
         watched = (array, type(array), rust.Image.__base__)
-        return [sys.getrefcount(item) for item in watched], resident_bytes()
+        return [sys.getrefcount(item) for item in watched], allocated()
 
     counts, memory = after(5_000)
     counts_after, memory_after = after(trips)
     assert counts_after == counts
-    # The smallest allocation is 16 bytes, so one leaked on each trip would show.
-    assert memory_after - memory < 8 * trips
+    assert memory_after - memory < trips // 2

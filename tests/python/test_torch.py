@@ -41,7 +41,9 @@ def test_from_torch(kind, dtype, layout):
     assert (seen.dtype, tuple(seen.shape)) == (dtype, expected.shape)
     assert seen.address == tensor.data_ptr()
     assert rust.viewed_bytes(tensor) == expected.tobytes()
-    assert bytes_of(torch.from_dlpack(rust.copied(tensor)), expected) == expected.tobytes()
+    assert (
+        bytes_of(torch.from_dlpack(rust.copied(tensor)), expected) == expected.tobytes()
+    )
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -122,6 +124,14 @@ def test_a_copy_never_reads_memory_that_resize_freed(kind):
         held.floats()
 
 
+def test_freed_memory_is_not_passed_on():
+    tensor = torch.ones(4)
+    producer = rust.forward(tensor)
+    tensor.resize_(1 << 20)
+    with pytest.raises(BufferError, match="resized after the import"):
+        np.from_dlpack(producer)
+
+
 def test_torch_cannot_write_what_rust_still_reads():
     ours = floats()
     before = ours.bytes()
@@ -146,14 +156,21 @@ def test_strides_that_address_nothing_do_not_abort_torch(shape, strides):
     assert torch.from_dlpack(ours.give(), copy=False).tolist() == [[1, 2]] * shape[0]
 
 
-@pytest.mark.parametrize(("shape", "device"), [([1 << 62, 1 << 62, 0], "cpu"), ([1], "opencl")])
-def test_torch_deletes_what_it_fails_on_and_the_capsule_does_not_do_so_again(shape, device):
+@pytest.mark.parametrize(
+    ("shape", "device"), [([1 << 62, 1 << 62, 0], "cpu"), ([1], "opencl")]
+)
+def test_torch_deletes_what_it_fails_on_and_the_capsule_does_not_do_so_again(
+    shape, device
+):
     ours = rust.Owned(bytes(1), "uint8", shape, [1] * len(shape), device=device)
     before = rust.live_owners()
     capsule = ours.give().__dlpack__(max_version=(1, 0))
     with pytest.raises(RuntimeError):
         torch.from_dlpack(capsule)
-    assert (capsule_name(capsule), rust.live_owners()) == (b"dltensor_versioned", before - 1)
+    assert (capsule_name(capsule), rust.live_owners()) == (
+        b"dltensor_versioned",
+        before - 1,
+    )
     del capsule
 
 

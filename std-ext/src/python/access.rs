@@ -38,10 +38,7 @@ impl Array {
         py: Python<'_>,
         copy: impl FnOnce(&Tensor) -> Result<R, Error>,
     ) -> PyResult<R> {
-        let fresh = match self.source() {
-            Some(source) if self.device().is_host_readable() => Some(source.extract::<Self>(py)?),
-            _ => None,
-        };
+        let fresh = self.import_again(py)?;
         let now = fresh.as_ref().unwrap_or(self);
         if (now.dtype(), now.shape()) != (self.dtype(), self.shape()) {
             return Err(self.cannot("copy", format_args!("it has become {now}")));

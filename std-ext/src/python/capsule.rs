@@ -1,14 +1,13 @@
 //! Capsules, which own a tensor until a consumer renames them.
 
-use std::ffi::CStr;
-use std::sync::{Mutex, PoisonError, Weak};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{collections::BTreeSet, ffi::CStr, ptr};
 
 use dlport::abi::{DLManagedTensor, DLManagedTensorVersioned};
 use dlport::{Abi, Managed};
 use pyo3::{ffi, prelude::*};
 
 use super::owner::keeping_exception;
-use crate::Tensor;
 
 /// An ABI, with the names of its capsules.
 pub(super) trait Named: Abi {
@@ -55,12 +54,50 @@ pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>>
     }
 }
 
-/// An export, and the means to tell whether its deleter has run.
-//
-// Invariant: `managed` holds the only strong reference of `owner`.
+/// Part of an export's owner, whose number is on a list until the deleter runs.
+///
+/// The capsule holds only the number, and nothing to free, since JAX removes its destructor.
+pub(super) struct Witness(usize);
+
+struct Witnesses {
+    last: usize,
+    live: BTreeSet<usize>,
+}
+
+fn witnesses() -> MutexGuard<'static, Witnesses> {
+    static WITNESSES: Mutex<Witnesses> = Mutex::new(Witnesses {
+        last: 0,
+        live: BTreeSet::new(),
+    });
+    WITNESSES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Witness {
+    pub(super) fn new() -> Self {
+        let Witnesses { last, live } = &mut *witnesses();
+        loop {
+            *last = last.wrapping_add(1);
+            if live.insert(*last) {
+                return Self(*last);
+            }
+        }
+    }
+
+    pub(super) fn number(&self) -> usize {
+        self.0
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        witnesses().live.remove(&self.0);
+    }
+}
+
+/// An export, and the number of the [`Witness`] that it owns.
 pub(super) struct Watched<A: Abi> {
     pub(super) managed: Managed<A>,
-    pub(super) owner: Weak<Tensor>,
+    pub(super) witness: usize,
 }
 
 impl<A: Named> Watched<A> {
@@ -72,7 +109,7 @@ impl<A: Named> Watched<A> {
         unsafe {
             let capsule = ffi::PyCapsule_New(tensor, name, Some(destroy::<A>));
             let capsule = Bound::from_owned_ptr_or_err(py, capsule)?;
-            ffi::PyCapsule_SetContext(capsule.as_ptr(), self.owner.into_raw().cast_mut().cast());
+            ffi::PyCapsule_SetContext(capsule.as_ptr(), ptr::without_provenance_mut(self.witness));
             let _now_the_capsules = self.managed.into_raw();
             Ok(capsule)
         }
@@ -85,8 +122,8 @@ unsafe extern "C" fn destroy<A: Named>(capsule: *mut ffi::PyObject) {
     // one. It owns the tensor while it has its first name, unless the deleter has run: PyTorch
     // calls that when it fails late, and does not rename the capsule.
     unsafe {
-        let owner = Weak::<Tensor>::from_raw(ffi::PyCapsule_GetContext(capsule).cast());
-        if ffi::PyCapsule_IsValid(capsule, name) != 0 && owner.strong_count() > 0 {
+        let witness = ffi::PyCapsule_GetContext(capsule).addr();
+        if ffi::PyCapsule_IsValid(capsule, name) != 0 && witnesses().live.contains(&witness) {
             let tensor = ffi::PyCapsule_GetPointer(capsule, name).cast::<A>();
             keeping_exception(|| drop(Managed::from_raw(tensor)));
         }

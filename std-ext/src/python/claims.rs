@@ -43,6 +43,10 @@ impl Footprint {
         }
     }
 
+    pub(super) fn has_span_of(&self, other: &Self) -> bool {
+        self.span == other.span
+    }
+
     /// `false` is certain. It is the answer for spans apart, and for regular interleaving.
     fn may_meet(&self, other: &Self) -> bool {
         let (a, b) = (&self.span, &other.span);

@@ -11,7 +11,7 @@ use crate::Tensor;
 pub trait Hooks: Send + Sync + 'static {
     /// Makes the consumer's `stream` wait for the work on `array`, before its memory is handed out.
     ///
-    /// It is not called for [`Stream::Unsynchronized`], nor before a [copy](Self::copy).
+    /// It is not called for [`Stream::Unsynchronized`]. A [copy](Self::copy) orders its own work.
     ///
     /// # Errors
     /// To end the export.

@@ -48,6 +48,12 @@ impl Array {
         Err(self.cannot("import", format_args!("its producer named {named}")))
     }
 
+    /// The array as it is now, if it came from an object that can free exported host memory.
+    pub(super) fn import_again(&self, py: Python<'_>) -> PyResult<Option<Self>> {
+        let source = self.source().filter(|_| self.device().is_host_readable());
+        source.map(|source| source.extract(py)).transpose()
+    }
+
     /// Has the object that this array came from make `stream` wait for it.
     pub(super) fn ask_source_to_synchronize(&self, py: Python<'_>, stream: Stream) -> PyResult<()> {
         match self.source() {

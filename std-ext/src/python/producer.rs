@@ -1,12 +1,12 @@
 //! The producer's side of the protocol.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use dlport::abi::{DLDevice, DLManagedTensor, DLManagedTensorVersioned};
 use dlport::{Device, Flags, Managed};
 use pyo3::prelude::*;
 
-use super::capsule::{Named, Watched};
+use super::capsule::{Named, Watched, Witness};
 use super::hooks::{Hooks, NoHooks};
 use super::request::{self, Request};
 use super::{Array, Stream, memory::Access, table};
@@ -125,6 +125,7 @@ impl Producer {
             (Some(false), Some(reason)) => Err(array.cannot("export without copying", reason)),
             (Some(true), _) | (None, Some(_)) => self.export_copy(py, request),
             (_, None) => {
+                self.check_unmoved(py)?;
                 let flags = match array.memory.access {
                     Access::Writable | Access::Copied => Flags::empty(),
                     _ if A::HAS_FLAGS => Flags::READ_ONLY,
@@ -139,6 +140,18 @@ impl Producer {
                 Ok(export)
             }
         }
+    }
+
+    /// Refuses memory that PyTorch has freed since the import.
+    fn check_unmoved(&self, py: Python<'_>) -> PyResult<()> {
+        let array = &self.array;
+        if array.is_on_cpu()
+            && let Some(now) = array.import_again(py)?
+            && !now.memory.footprint.has_span_of(&array.memory.footprint)
+        {
+            return Err(array.cannot("export", "it was resized after the import"));
+        }
+        Ok(())
     }
 
     fn export_copy<A: Named>(&self, py: Python<'_>, request: Request) -> PyResult<Watched<A>> {
@@ -170,15 +183,15 @@ fn runs_backwards(tensor: &Tensor) -> bool {
 unsafe fn share<A: Named>(tensor: &Tensor, flags: Flags) -> PyResult<Watched<A>> {
     let export = || -> Result<_, dlport::Error> {
         let layout = plain_layout(tensor)?;
-        let handle = Arc::new(tensor.clone());
-        let owner = Arc::downgrade(&handle);
-        // SAFETY: the layout addresses the same elements, which the handle keeps live and the view
+        let owner = (Witness::new(), tensor.clone());
+        let witness = owner.0.number();
+        // SAFETY: the layout addresses the same elements, which the owner keeps live and the view
         // only describes. The caller vouches for the flags.
         let managed = unsafe {
             let view = TensorView::from_raw_parts(tensor.base_ptr(), tensor.device(), layout)?;
-            Managed::export_unchecked(&view, flags, || handle)
+            Managed::export_unchecked(&view, flags, || owner)
         }?;
-        Ok(Watched { managed, owner })
+        Ok(Watched { managed, witness })
     };
     Ok(export().map_err(tensor.cannot("export"))?)
 }
