@@ -5,6 +5,7 @@ import gc
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import dlport_check as rust
 import numpy as np
@@ -60,8 +61,12 @@ def python_api(name, result, *arguments):
 
 
 capsule_name = python_api("PyCapsule_GetName", c.c_char_p, c.py_object)
-capsule_pointer = python_api("PyCapsule_GetPointer", c.c_void_p, c.py_object, c.c_char_p)
-new_capsule = python_api("PyCapsule_New", c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)
+capsule_pointer = python_api(
+    "PyCapsule_GetPointer", c.c_void_p, c.py_object, c.c_char_p
+)
+new_capsule = python_api(
+    "PyCapsule_New", c.py_object, c.c_void_p, c.c_char_p, c.c_void_p
+)
 rename_capsule = python_api("PyCapsule_SetName", c.c_int, c.py_object, c.c_char_p)
 
 
@@ -120,17 +125,28 @@ def owned(base, layout="dense", dtype=None, **options):
     strides = [stride // view.itemsize for stride in view.strides]
     offset = view.ctypes.data - base.ctypes.data
     name = dtype or base.dtype.name
-    return rust.Owned(base.tobytes(), name, view.shape, strides, offset, **options), view
+    return rust.Owned(
+        base.tobytes(), name, view.shape, strides, offset, **options
+    ), view
 
 
 def floats(layout="dense", **options):
     return owned(sample("float32"), layout, **options)[0]
 
 
+def mappings_of(path):
+    """The addresses at which this process has mapped the files whose paths end so."""
+    lines = Path("/proc/self/maps").read_text().splitlines()
+    spans = [line.split()[0].split("-") for line in lines if line.endswith(str(path))]
+    return [range(int(start, 16), int(end, 16)) for start, end in spans]
+
+
 def run_python(source):
     """For what may take the process down."""
     command = [sys.executable, "-X", "dev", "-c", textwrap.dedent(source)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=300, check=False
+    )
 
 
 @pytest.fixture(autouse=True)

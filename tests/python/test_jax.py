@@ -9,7 +9,16 @@ from conftest import LAYOUTS, floats, owned, sample
 
 jax.config.update("jax_enable_x64", True)
 
-FLOAT8 = ["e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu"]
+FLOAT8 = [
+    "e3m4",
+    "e4m3",
+    "e4m3b11fnuz",
+    "e4m3fn",
+    "e4m3fnuz",
+    "e5m2",
+    "e5m2fnuz",
+    "e8m0fnu",
+]
 DTYPES = [
     "bool",
     *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
@@ -24,7 +33,11 @@ def test_from_jax(dtype, layout):
     expected = LAYOUTS[layout](sample(jnp.dtype(dtype)))
     array = jax.device_put(expected)
     seen = rust.describe(array)
-    assert (seen.dtype, tuple(seen.shape), seen.writable) == (dtype, expected.shape, False)
+    assert (seen.dtype, tuple(seen.shape), seen.writable) == (
+        dtype,
+        expected.shape,
+        False,
+    )
     assert seen.address == array.unsafe_buffer_pointer()
     assert rust.viewed_bytes(array) == expected.tobytes()
 
@@ -64,4 +77,6 @@ def test_an_immutable_array_is_no_output_and_stays_read_only():
 def test_shared_data_reaches_jax_by_copy_or_on_trust():
     ours = floats()
     assert jnp.from_dlpack(ours.share()).unsafe_buffer_pointer() != ours.address
-    assert jnp.from_dlpack(ours.share_on_trust()).unsafe_buffer_pointer() == ours.address
+    assert (
+        jnp.from_dlpack(ours.share_on_trust()).unsafe_buffer_pointer() == ours.address
+    )

@@ -79,7 +79,9 @@ def test_errors_name_the_array_and_the_cause():
         rust.floats(np.zeros(2))
     with pytest.raises(ValueError, match="expected extent 3 on axis 2, found 4"):
         rust.image_height(np.zeros((5, 2, 4), "u1"))
-    with pytest.raises(TypeError, match="expected an array with __dlpack__, found list"):
+    with pytest.raises(
+        TypeError, match="expected an array with __dlpack__, found list"
+    ):
         rust.floats([1.0])
     with pytest.raises(BufferError, match="native byte order"):
         rust.floats(np.zeros(2, ">f4"))

@@ -6,15 +6,10 @@ from pathlib import Path
 import dlport_check as rust
 import numpy as np
 import pytest
+from conftest import mappings_of
 from safetensors.numpy import load_file
 
 pytestmark = pytest.mark.prepared
-
-
-def mappings_of(path):
-    lines = Path("/proc/self/maps").read_text().splitlines()
-    spans = [line.split()[0].split("-") for line in lines if line.endswith(str(path))]
-    return [range(int(start, 16), int(end, 16)) for start, end in spans]
 
 
 def test_the_weights_equal_what_the_python_package_reads():

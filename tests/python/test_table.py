@@ -27,7 +27,10 @@ class Table(c.Structure):
         ("major", c.c_uint32),
         ("minor", c.c_uint32),
         ("previous", c.c_void_p),
-        ("allocate", c.CFUNCTYPE(c.c_int, c.POINTER(DLTensor), OUT, c.c_void_p, SET_ERROR)),
+        (
+            "allocate",
+            c.CFUNCTYPE(c.c_int, c.POINTER(DLTensor), OUT, c.c_void_p, SET_ERROR),
+        ),
         ("export", EXPORT),
         ("to_object", c.PYFUNCTYPE(c.c_int, c.c_void_p, OUT)),
         ("describe", c.c_void_p),
@@ -66,7 +69,9 @@ def test_export_and_import():
     assert Versioned.from_address(copy).flags == IS_COPIED
     assert rust.viewed_bytes(to_object(copy)) == ours.bytes()
     address = ours.address
-    assert rust.describe(to_object(result_of(OURS.export, ours.give()))).address == address
+    assert (
+        rust.describe(to_object(result_of(OURS.export, ours.give()))).address == address
+    )
 
 
 def test_failures_set_an_exception():

@@ -10,7 +10,10 @@ CARRIERS = {
     "bool": "bool",
     **{f"{k}{b}": f"{k}{b}" for k in ("int", "uint") for b in (8, 16, 32, 64)},
     **{f"float{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    **{f"float8_{k}": "u1" for k in ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e8m0fnu")},
+    **{
+        f"float8_{k}": "u1"
+        for k in ("e3m4", "e4m3", "e4m3b11fnuz", "e4m3fn", "e8m0fnu")
+    },
     **{f"float8_{k}": "u1" for k in ("e4m3fnuz", "e5m2", "e5m2fnuz")},
     "bfloat16": "u2",
     "float4_e2m1fnx2": "u1",

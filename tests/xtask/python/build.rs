@@ -62,8 +62,10 @@ pub fn manifest_on(pyo3: &str) -> Result<PathBuf> {
         [lib]
         path = {source:?}
         crate-type = ["cdylib"]
+        [features]
+        prepared = []
         [dependencies]
-        dlport-std = {{ path = {library:?}, features = ["pyo3", "safetensors-0_8"] }}
+        dlport-std = {{ path = {library:?}, features = ["pyo3"] }}
         pyo3 = "={pyo3}"
         "#
     );

@@ -41,6 +41,15 @@ pub fn run(report: &mut Report) {
                 &[("DLPORT_WEIGHTS", weights.as_os_str())],
             )
         });
+        report.check("NumPy to Hexagon to PyTorch", || {
+            tools::apt(&["qemu-user"])?;
+            let firmware = crate::loans::hexagon()?.elf;
+            pytest(
+                &module,
+                &["test_hexagon.py"],
+                &[("DLPORT_FIRMWARE", firmware.as_os_str())],
+            )
+        });
     }
     report.check(
         &format!("pyo3 {LOWEST_PYO3}, debug build, stable ABI"),

@@ -4,8 +4,12 @@
 
 mod arguments;
 mod devices;
+#[cfg(feature = "prepared")]
+mod hexagon;
 mod lifetimes;
 mod results;
+#[cfg(feature = "prepared")]
+mod weights;
 
 use pyo3::prelude::*;
 
@@ -21,5 +25,8 @@ mod dlport_check {
     #[pymodule_export]
     use crate::lifetimes::{careless_capsule, drop_at_exit, drop_on_a_thread, live_owners};
     #[pymodule_export]
-    use crate::results::{Image, Owned, weights};
+    use crate::results::{Image, Owned};
+    #[cfg(feature = "prepared")]
+    #[pymodule_export]
+    use crate::{hexagon::Hexagon, weights::weights};
 }

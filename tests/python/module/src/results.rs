@@ -1,9 +1,6 @@
 //! Tensors that Rust makes.
 
-use std::path::PathBuf;
-
 use dlport_std::python::{Array, Producer};
-use dlport_std::safetensors_0_8::MappedFile;
 use dlport_std::{DType, Device, Error, Flags, Tensor, TensorLayout, TensorView, Versioned};
 use pyo3::{prelude::*, types::PyBytes};
 
@@ -102,17 +99,4 @@ impl Image {
         let pixels = Tensor::zeros(DType::U8, &[height, width, 3])?;
         Ok(PyClassInitializer::from(Producer::from(pixels)).add_subclass(Self { width }))
     }
-}
-
-/// Each tensor of a `safetensors` file, by name, still in the mapping.
-#[pyfunction]
-pub fn weights(path: PathBuf) -> Result<Vec<(String, Producer)>, Error> {
-    // SAFETY: nothing changes the file.
-    let file = unsafe { MappedFile::open(path) }?;
-    let shared = |name: String| {
-        // SAFETY: the test gives it only to NumPy, which honours the read-only flag.
-        let producer = unsafe { Producer::shared(file.tensor(&name)?) };
-        Ok((name, producer))
-    };
-    file.names().into_iter().map(shared).collect()
 }
