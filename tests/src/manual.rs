@@ -8,3 +8,9 @@ struct Tensors;
 
 #[doc = include_str!("../../docs/firmware.md")]
 struct Firmware;
+
+#[doc = include_str!("../../docs/loans-host.md")]
+struct LoansOnAHost;
+
+#[doc = include_str!("../../docs/relayout.md")]
+struct Relayout;

@@ -83,8 +83,13 @@ impl<'a> Draft<'a> {
     #[inline]
     pub(super) fn set_row_major(&mut self, shape: &[usize]) -> Result<(), Error> {
         self.set_shape(shape)?;
-        make_dense(self.axes_mut().rev());
+        self.make_row_major();
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn make_row_major(&mut self) {
+        make_dense(self.axes_mut().rev());
     }
 
     pub(super) fn set_column_major(&mut self, shape: &[usize]) -> Result<(), Error> {

@@ -65,24 +65,16 @@ unsafe fn read(
         }
     }
     let (our_shape, our_strides) = draft.lists();
-    let (our_extents, mut strides) = (our_shape.as_mut_ptr(), strides.cast_const());
+    let (our_extents, our_steps) = (our_shape.as_mut_ptr(), our_strides.as_mut_ptr());
+    // Without strides, the extents stand in until dense ones are worked out from the copy.
+    let steps = if strides.is_null() { shape } else { strides };
     // The usual tensor is row-major, and counting it on the way spares a second pass.
     let (mut len, mut dense) = (1isize, true);
     // SAFETY: each of the producer's pointers is aligned, and has `rank` numbers if it is not NULL.
     // Our lists have room for as many, and grow only once those are all written.
     unsafe {
-        let our_steps = our_strides.as_mut_ptr();
-        if strides.is_null() {
-            unlikely();
-            let mut finer = 1i64;
-            for axis in (0..rank).rev() {
-                our_steps.add(axis).write(finer);
-                finer = finer.wrapping_mul(shape.add(axis).read().max(1));
-            }
-            strides = our_steps;
-        }
         for axis in (0..rank).rev() {
-            let (extent, stride) = (shape.add(axis).read(), strides.add(axis).read());
+            let (extent, stride) = (shape.add(axis).read(), steps.add(axis).read());
             our_extents.add(axis).write(extent as usize);
             our_steps.add(axis).write(stride);
             if stride == len as i64
@@ -98,6 +90,11 @@ unsafe fn read(
         }
         our_shape.set_len(rank);
         our_strides.set_len(rank);
+    }
+    if strides.is_null() {
+        unlikely();
+        draft.make_row_major();
+        dense = false;
     }
     let byte_offset =
         isize::try_from(byte_offset).map_err(|_| ErrorKind::OffsetOverflow { byte_offset })?;
