@@ -14,6 +14,18 @@
 //! assert_eq!(received.to_vec::<f32>()?, [1.0, 4.0, 2.0, 5.0, 3.0, 6.0]);
 //! # Ok::<(), dlport_std::Error>(())
 //! ```
+//!
+//! # Features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `half`, `num-complex` | Those crates' types as [`Element`]s |
+//! | `loan`, `framing` | The core's features of those names, and `host`: loans from a mapped file |
+//! | `pyo3` | `python`: tensors as arguments and results of Python functions |
+//! | `ndarray-0_17`, `image-0_25`, `safetensors-0_8`, `candle-0_11` | Conversions with that version of the crate |
+//! | `tvm-ffi`, `onednn`, `pjrt` | A bridge to that runtime, which is loaded at run time |
 
 #![allow(clippy::result_large_err, reason = "a refusal hands the tensor back")]
 

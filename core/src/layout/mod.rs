@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod checks;
 mod draft;
 mod ops;
+mod overlap;
 mod reshape;
 mod validate;
 
@@ -177,14 +179,6 @@ impl<const N: usize> Layout<N> {
         self.summary.gap_axis == validate::NO_GAP
     }
 
-    /// Whether two indices may name the same memory.
-    ///
-    /// `false` is certain. `true` is also the answer for axes that interleave without colliding,
-    /// such as shape `[3, 2]` with strides `[2, 3]`.
-    pub fn may_overlap(&self) -> bool {
-        self.check_disjoint().is_err()
-    }
-
     /// How many elements lie between element 0 and the one at `index`.
     ///
     /// # Errors
@@ -207,18 +201,6 @@ impl<const N: usize> Layout<N> {
         Ok(offset)
     }
 
-    /// Checks that every element lies in a buffer of `len` bytes that starts at offset 0.
-    ///
-    /// # Errors
-    /// If the span starts below 0 or ends past `len`.
-    pub fn check_fits(&self, len: usize) -> Result<(), Error> {
-        let Range { start, end } = self.byte_span();
-        if start < 0 || end as usize > len {
-            return Err(ErrorKind::OutOfBuffer { start, end, len }.into());
-        }
-        Ok(())
-    }
-
     /// The shape and strides, with their unused room.
     #[inline]
     pub(crate) fn lists(&self) -> (&Vec<usize, N>, &Vec<i64, N>) {
@@ -231,84 +213,6 @@ impl<const N: usize> Layout<N> {
         &self,
     ) -> impl DoubleEndedIterator<Item = (usize, i64)> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.strides.iter().copied())
-    }
-
-    /// Number, extent and stride of each axis that matters, by rising magnitude of stride.
-    // Selects the next one afresh each time, which needs no scratch space.
-    pub(crate) fn axes_by_stride(&self) -> impl Iterator<Item = (usize, usize, i64)> {
-        let key =
-            |&(axis, _, stride): &(usize, usize, i64)| ((stride as isize).unsigned_abs(), axis);
-        let mut last = None;
-        core::iter::from_fn(move || {
-            let next = (self.axes().enumerate())
-                .map(|(axis, (extent, stride))| (axis, extent, stride))
-                .filter(|axis| axis.1 > 1 && !self.is_empty() && Some(key(axis)) > last)
-                .min_by_key(key)?;
-            last = Some(key(&next));
-            Some(next)
-        })
-    }
-
-    /// Checks that each axis steps over all that the finer ones cover.
-    ///
-    /// # Errors
-    /// Names the first axis that does not, exactly when the layout [may overlap](Self::may_overlap).
-    pub fn check_disjoint(&self) -> Result<(), Error> {
-        if self.is_contiguous() {
-            return Ok(());
-        }
-        let mut covered = 0usize;
-        for (axis, extent, stride) in self.axes_by_stride() {
-            if (stride as isize).unsigned_abs() <= covered {
-                return Err(ErrorKind::Overlap { axis, stride }.into());
-            }
-            covered = covered.wrapping_add(distance(extent.wrapping_sub(1), stride).unsigned_abs());
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub(crate) fn check_contiguous(&self) -> Result<(), Error> {
-        if self.is_contiguous() {
-            return Ok(());
-        }
-        let (axis, stride) = (self.summary.gap_axis.into(), self.summary.gap_stride as i64);
-        Err(ErrorKind::NotContiguous { axis, stride }.into())
-    }
-
-    #[inline]
-    pub(crate) fn check_dtype(&self, expected: DType) -> Result<(), Error> {
-        match self.dtype() {
-            found if found == expected => Ok(()),
-            found => Err(ErrorKind::DTypeMismatch { expected, found }.into()),
-        }
-    }
-
-    /// Checks the length of a list that has an entry for each axis.
-    #[inline]
-    fn check_rank_is(&self, found: usize) -> Result<(), Error> {
-        check_rank(self.rank(), found)
-    }
-
-    /// Checks the rank, and each extent that is given.
-    pub(crate) fn check_shape(
-        &self,
-        expected: impl ExactSizeIterator<Item = Option<usize>>,
-    ) -> Result<(), Error> {
-        check_rank(expected.len(), self.rank())?;
-        for (axis, (expected, &found)) in expected.zip(&self.shape).enumerate() {
-            if let Some(expected) = expected
-                && expected != found
-            {
-                return Err(ErrorKind::ExtentMismatch {
-                    axis,
-                    expected,
-                    found,
-                }
-                .into());
-            }
-        }
-        Ok(())
     }
 }
 

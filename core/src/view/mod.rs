@@ -2,6 +2,7 @@
 
 mod bools;
 mod cursor;
+mod describe;
 mod dl_tensor;
 mod exclusive;
 mod expect;
@@ -12,7 +13,7 @@ mod raw;
 mod shared;
 
 pub(crate) use bools::Bools;
-pub(crate) use dl_tensor::{Axes, describe};
+pub(crate) use describe::{Axes, describe};
 pub use exclusive::ViewMut;
 pub use expect::Expect;
 pub use iter::{Iter, IterMut};

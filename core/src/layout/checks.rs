@@ -1,0 +1,64 @@
+//! Compares a layout with what a caller needs of it.
+
+use core::ops::Range;
+
+use super::{Layout, check_rank};
+use crate::{DType, Error, ErrorKind};
+
+impl<const N: usize> Layout<N> {
+    /// Checks that every element lies in a buffer of `len` bytes that starts at offset 0.
+    ///
+    /// # Errors
+    /// If the span starts below 0 or ends past `len`.
+    pub fn check_fits(&self, len: usize) -> Result<(), Error> {
+        let Range { start, end } = self.byte_span();
+        if start < 0 || end as usize > len {
+            return Err(ErrorKind::OutOfBuffer { start, end, len }.into());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_contiguous(&self) -> Result<(), Error> {
+        if self.is_contiguous() {
+            return Ok(());
+        }
+        let (axis, stride) = (self.summary.gap_axis.into(), self.summary.gap_stride as i64);
+        Err(ErrorKind::NotContiguous { axis, stride }.into())
+    }
+
+    #[inline]
+    pub(crate) fn check_dtype(&self, expected: DType) -> Result<(), Error> {
+        match self.dtype() {
+            found if found == expected => Ok(()),
+            found => Err(ErrorKind::DTypeMismatch { expected, found }.into()),
+        }
+    }
+
+    /// Checks the length of a list that has an entry for each axis.
+    #[inline]
+    pub(super) fn check_rank_is(&self, found: usize) -> Result<(), Error> {
+        check_rank(self.rank(), found)
+    }
+
+    /// Checks the rank, and each extent that is given.
+    pub(crate) fn check_shape(
+        &self,
+        expected: impl ExactSizeIterator<Item = Option<usize>>,
+    ) -> Result<(), Error> {
+        check_rank(expected.len(), self.rank())?;
+        for (axis, (expected, &found)) in expected.zip(&self.shape).enumerate() {
+            if let Some(expected) = expected
+                && expected != found
+            {
+                return Err(ErrorKind::ExtentMismatch {
+                    axis,
+                    expected,
+                    found,
+                }
+                .into());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Whether two indices may name the same memory.
+
+use super::{Layout, distance};
+use crate::{Error, ErrorKind};
+
+impl<const N: usize> Layout<N> {
+    /// Whether two indices may name the same memory.
+    ///
+    /// `false` is certain. `true` is also the answer for axes that interleave without colliding,
+    /// such as shape `[3, 2]` with strides `[2, 3]`.
+    pub fn may_overlap(&self) -> bool {
+        self.check_disjoint().is_err()
+    }
+
+    /// Number, extent and stride of each axis that matters, by rising magnitude of stride.
+    // Selects the next one afresh each time, which needs no scratch space.
+    pub(crate) fn axes_by_stride(&self) -> impl Iterator<Item = (usize, usize, i64)> {
+        let key =
+            |&(axis, _, stride): &(usize, usize, i64)| ((stride as isize).unsigned_abs(), axis);
+        let mut last = None;
+        core::iter::from_fn(move || {
+            let next = (self.axes().enumerate())
+                .map(|(axis, (extent, stride))| (axis, extent, stride))
+                .filter(|axis| axis.1 > 1 && !self.is_empty() && Some(key(axis)) > last)
+                .min_by_key(key)?;
+            last = Some(key(&next));
+            Some(next)
+        })
+    }
+
+    /// Checks that each axis steps over all that the finer ones cover.
+    ///
+    /// # Errors
+    /// Names the first axis that does not, exactly when the layout [may overlap](Self::may_overlap).
+    pub fn check_disjoint(&self) -> Result<(), Error> {
+        if self.is_contiguous() {
+            return Ok(());
+        }
+        let mut covered = 0usize;
+        for (axis, extent, stride) in self.axes_by_stride() {
+            if (stride as isize).unsigned_abs() <= covered {
+                return Err(ErrorKind::Overlap { axis, stride }.into());
+            }
+            covered = covered.wrapping_add(distance(extent.wrapping_sub(1), stride).unsigned_abs());
+        }
+        Ok(())
+    }
+}
