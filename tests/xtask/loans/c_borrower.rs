@@ -34,12 +34,14 @@ pub fn check_header() -> Result<()> {
     Ok(())
 }
 
-/// Compiles C sources as C99 with these further flags, and links them with the library.
-fn link(name: &str, sources: &[&str], flags: &[&str]) -> Result<Firmware> {
+/// Compiles C sources as C99 with these further flags, and links them with a build of the library.
+fn link(name: &str, sources: &[&str], flags: &[&str], profile: &str) -> Result<Firmware> {
     tools::apt(&["lld-19"])?;
     let (sh, target) = (shell()?, BOARD.target());
     let build = boards::cargo(&sh, "build", target)?;
-    let library = boards::artifact(build.args(["--release", "-p", PACKAGE]))?;
+    // Without LTO the archive has objects that an older linker cannot read.
+    let build = build.args(["--config", "profile.dev.lto=true"]);
+    let library = boards::artifact(build.args(["--profile", profile, "-p", PACKAGE]))?;
     let (dlpack, elf) = (
         tools::dlpack_include()?,
         tools::scratch("loans")?.join(name),
@@ -52,7 +54,10 @@ fn link(name: &str, sources: &[&str], flags: &[&str]) -> Result<Firmware> {
     ))?;
     let symbols = cmd!(sh, "llvm-nm-19 --demangle {elf}").read()?;
     let panics = Vec::from_iter(symbols.lines().filter(|symbol| symbol.contains("panic")));
-    ensure!(panics.is_empty(), "the library can panic: {panics:?}");
+    ensure!(
+        profile == "dev" || panics.is_empty(),
+        "the library can panic: {panics:?}"
+    );
     Ok(Firmware { board: BOARD, elf })
 }
 
@@ -73,12 +78,14 @@ fn start(firmware: &Firmware) -> Result<Peer> {
 /// The convolving example, with short enums as arm-none-eabi GCC has them.
 pub fn start_example() -> Result<Peer> {
     let sources = ["example/main.c", "example/convolve.c"];
-    start(&link("example", &sources, &["-fshort-enums"])?)
+    start(&link("example", &sources, &["-fshort-enums"], "release")?)
 }
 
 /// What the example does not reach. `checks.c` answers a failed check with its line, negated.
-pub fn check_edges() -> Result<()> {
-    let peer = start(&link("checks", &["checks.c"], &[])?)?;
+///
+/// The `dev` profile checks what `unsafe` code assumes, and stops answering if that is false.
+pub fn check_edges(profile: &str) -> Result<()> {
+    let peer = start(&link("checks", &["checks.c"], &[], profile)?)?;
     let expect = |call: Call, status: Status| {
         let found = reply(peer.host.submit(call)?)?.status();
         ensure!(found == status, "{found}, not {status}");
@@ -86,6 +93,9 @@ pub fn check_edges() -> Result<()> {
     };
     let inline = Tensor::from_vec(vec![1_i32, -2, 3], &[3])?;
     let quantisation = Some(Quantisation::new(0.25_f32.to_bits(), -9));
+    let unasked = Call::new(b"inline").inline(&inline, quantisation);
+    expect(unasked, ErrorKind::InlineTensor.into())?;
+    expect(Call::new(b"accept inline tensors"), Status::OK)?;
     let answer = reply(
         peer.host
             .submit(Call::new(b"inline").inline(&inline, quantisation))?,

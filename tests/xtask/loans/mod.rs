@@ -31,10 +31,12 @@ pub fn run(report: &mut Report) {
     report.check("C on Cortex-M4 restarts in the middle of a loan", || {
         handoff::restart(&mut c_borrower::start_example()?)
     });
-    report.check(
-        "the C library refuses misuse and runs its hooks",
-        c_borrower::check_edges,
-    );
+    report.check("the C library refuses misuse and runs its hooks", || {
+        c_borrower::check_edges("release")
+    });
+    report.check("the C library does so with debug checks on", || {
+        c_borrower::check_edges("dev")
+    });
     report.check("Cortex-M0 sends sensor frames over a bad UART", sensor::run);
     report.check("the golden messages are the same on big-endian", || {
         let printed = (Board::ArmBigEndian.build("loan-golden", "loan-golden")?).run()?;

@@ -15,6 +15,7 @@ typedef struct {
 static Upkeep upkeep;
 static DLManagedTensorVersioned *held[DLPORT_MAX_HELD];
 static size_t held_count;
+static bool accept_inline;
 
 static int32_t clean(void *context, void *start, size_t len) {
   CHECK(start == REGION + 256);
@@ -40,8 +41,12 @@ static DlportBorrower *start(void) {
   CHECK(status.code == SHARED_LINE && status.value == 32);
   CHECK(dlport_add_region(borrower, 0, REGION, REGION_LEN, cache).code == 0);
 
-  uint8_t frame[4];
+  uint8_t frame[4], room[DLPORT_FRAME_OVERHEAD];
   CHECK(dlport_frame_encode((const uint8_t *)"long", 4, frame, sizeof frame) == 0);
+
+  DlportCall call;
+  CHECK(dlport_receive(borrower, NULL, 0, false, &call).code != 0 && call.id == 0);
+  CHECK(dlport_frame_encode(NULL, 0, NULL, 0) == 0 && dlport_frame_encode(NULL, 0, room, sizeof room) > 0);
   return borrower;
 }
 
@@ -49,7 +54,7 @@ static int64_t check_inline(const DlportTensor *tensor) {
   const DLTensor *t = &tensor->managed->dl_tensor;
   const int32_t *values = (const int32_t *)((char *)t->data + t->byte_offset);
   CHECK(tensor->managed->flags == DLPACK_FLAG_BITMASK_READ_ONLY && t->device.device_type == kDLCPU);
-  CHECK(tensor->is_quantised && tensor->scale == 0.25f && tensor->zero_point == -9);
+  CHECK(tensor->is_inline && tensor->is_quantised && tensor->scale == 0.25f && tensor->zero_point == -9);
   CHECK(t->ndim == 1 && t->shape[0] == 3 && values[0] == 1 && values[1] == -2 && values[2] == 3);
   tensor->managed->deleter(tensor->managed);
   return INT64_C(1) << 40;
@@ -57,13 +62,17 @@ static int64_t check_inline(const DlportTensor *tensor) {
 
 static int64_t serve(DlportBorrower *borrower, const DlportCall *call) {
   switch (call->note[0]) {
+    case 'a':
+      CHECK(dlport_set_reply_note(borrower, call->id, NULL, 0).code == 0);
+      accept_inline = true;
+      break;
     case 'i':
       CHECK(dlport_set_reply_note(borrower, call->id, call->note, DLPORT_MAX_REPLY_NOTE_LEN + 1).code == TOO_LONG);
       CHECK(dlport_set_reply_note(borrower, call->id, call->note, 3).code == 0);
       return check_inline(&call->tensors[0]);
     case 'h':
       for (size_t i = 0; i < call->tensor_count; i++) {
-        CHECK(!call->tensors[i].is_quantised);
+        CHECK(!call->tensors[i].is_inline && !call->tensors[i].is_quantised);
         held[held_count++] = call->tensors[i].managed;
       }
       break;
@@ -91,7 +100,7 @@ void firmware_main(void) {
   DlportBorrower *borrower = start();
   for (uint32_t last_id = 0;;) {
     DlportCall call;
-    next_call(borrower, &call);
+    next_call(borrower, accept_inline, &call);
     DlportStatus status = {-1, 0};
     CHECK(dlport_is_connected(borrower) && dlport_reply(borrower, last_id, status).code == NOT_LIVE);
     status.value = serve(borrower, &call);

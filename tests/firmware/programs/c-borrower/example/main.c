@@ -30,7 +30,7 @@ void firmware_main(void) {
 
   for (;;) {
     DlportCall call;
-    next_call(borrower, &call);
+    next_call(borrower, false, &call);
     serve(borrower, &call);
   }
 }

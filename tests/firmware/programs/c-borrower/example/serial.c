@@ -2,7 +2,7 @@
 
 #include "board.h"
 
-void next_call(DlportBorrower *borrower, DlportCall *call) {
+void next_call(DlportBorrower *borrower, bool accept_inline, DlportCall *call) {
   do {
     uint8_t reply[DLPORT_MAX_REPLY_LEN], frame[sizeof reply + DLPORT_FRAME_OVERHEAD];
     size_t len;
@@ -11,6 +11,6 @@ void next_call(DlportBorrower *borrower, DlportCall *call) {
 
     const uint8_t *message = NULL;
     while (!message) dlport_frame_push(uart_read(), &message, &len);
-    dlport_receive(borrower, message, len, call);
+    dlport_receive(borrower, message, len, accept_inline, call);
   } while (!call->id);
 }

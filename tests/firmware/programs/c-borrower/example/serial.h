@@ -6,7 +6,8 @@
 /* The id that the host gives this link too. */
 #define LINK_ID 1
 
-/* Carries messages over the UART until a call arrives. Its note lasts until the next one. */
-void next_call(DlportBorrower *borrower, DlportCall *call);
+/* Carries messages over the UART until a call arrives. Its note and any inline tensors last
+ * until the next one. */
+void next_call(DlportBorrower *borrower, bool accept_inline, DlportCall *call);
 
 #endif

@@ -1,6 +1,6 @@
 //! Calls as C sees them: a note and managed tensors.
 
-use core::{ptr, slice};
+use core::ptr;
 
 use dlport::abi::DLManagedTensorVersioned;
 use dlport::loan::{Call, Message, Quantisation, Status};
@@ -21,6 +21,9 @@ pub struct DlportTensor {
     /// Its `dl_tensor` has been checked against its region, and always has strides. Write it only
     /// if `flags` lacks `DLPACK_FLAG_BITMASK_READ_ONLY`. Call its deleter once to release it.
     pub managed: *mut DLManagedTensorVersioned,
+    /// Whether its elements lie in the message. They then last only as long as that does, even if
+    /// you have not called the deleter.
+    pub is_inline: bool,
     pub is_quantised: bool,
     pub scale: f32,
     /// The offsets of CMSIS-NN and QNN are its negation.
@@ -40,9 +43,14 @@ pub struct DlportCall {
 }
 
 impl DlportTensor {
-    fn new(managed: *mut DLManagedTensorVersioned, quantisation: Option<Quantisation>) -> Self {
+    fn new(
+        managed: *mut DLManagedTensorVersioned,
+        is_inline: bool,
+        quantisation: Option<Quantisation>,
+    ) -> Self {
         Self {
             managed,
+            is_inline,
             is_quantised: quantisation.is_some(),
             scale: f32::from_bits(quantisation.map_or(0, Quantisation::scale_bits)),
             zero_point: quantisation.map_or(0, Quantisation::zero_point),
@@ -55,33 +63,46 @@ impl DlportBorrower {
     fn export(
         &mut self,
         call: &mut Call<'static, 'static, DLPORT_MAX_RANK>,
+        message: &[u8],
+        accept_inline: bool,
         out: &mut DlportCall,
     ) -> Result<(), Error> {
         let count = call.remaining();
-        let mut taken: [Option<(Versioned, _)>; DLPORT_MAX_TENSORS] =
+        let mut taken: [Option<(Versioned, _, _)>; DLPORT_MAX_TENSORS] =
             core::array::from_fn(|_| None);
         for place in taken.iter_mut().take(count) {
-            let tensor = call.take()?;
+            let tensor = if accept_inline {
+                call.take()
+            } else {
+                call.take_shared()
+            }?;
+            let first = tensor.raw_view().as_ptr().cast();
+            let is_inline = message.as_ptr_range().contains(&first);
             let quantisation = tensor.quantisation();
             let free = self.exporters.iter_mut().find(|slot| !slot.is_lent());
             let capacity = DLPORT_MAX_HELD;
             let managed = tensor.into_managed(free.ok_or(ErrorKind::TableFull { capacity })?)?;
-            *place = Some((managed, quantisation));
+            *place = Some((managed, is_inline, quantisation));
         }
         let taken = taken.iter_mut().map_while(Option::take);
-        for (to, (managed, quantisation)) in out.tensors.iter_mut().zip(taken) {
-            *to = DlportTensor::new(managed.into_raw(), quantisation);
+        for (to, (managed, is_inline, quantisation)) in out.tensors.iter_mut().zip(taken) {
+            *to = DlportTensor::new(managed.into_raw(), is_inline, quantisation);
         }
         (out.note, out.note_len) = (call.note().as_ptr(), call.note().len());
         out.tensor_count = count;
         Ok(())
     }
 
-    fn receive(&mut self, message: &'static [u8], out: &mut DlportCall) -> Result<(), Error> {
+    fn receive(
+        &mut self,
+        message: &'static [u8],
+        accept_inline: bool,
+        out: &mut DlportCall,
+    ) -> Result<(), Error> {
         let Some(mut call) = self.inner.receive(message)? else {
             return Ok(());
         };
-        if let Err(error) = self.export(&mut call, out) {
+        if let Err(error) = self.export(&mut call, message, accept_inline, out) {
             call.reply(error);
             return Err(error);
         }
@@ -98,8 +119,9 @@ impl DlportBorrower {
 /// Takes one message from the lender, and fills in `call`. If its `id` is not 0, reply to it and
 /// delete each of its tensors, in any order. The reply goes out after the last of these.
 ///
-/// The note and any inline tensors point into `message`, so keep that as it is while you use them.
-/// Align it to 8 bytes.
+/// The note points into `message`, so keep that as it is while you use the note. The same goes for
+/// an inline tensor, for which `message` should be aligned to 8 bytes. Without `accept_inline` a
+/// call that has one is refused, so every tensor lasts until its deleter.
 ///
 /// A failure is for your log: the link stays sound, and a refused call is answered for you.
 #[no_mangle]
@@ -107,6 +129,7 @@ pub unsafe extern "C" fn dlport_receive(
     borrower: &mut DlportBorrower,
     message: *const u8,
     len: usize,
+    accept_inline: bool,
     call: *mut DlportCall,
 ) -> DlportStatus {
     // SAFETY: both pointers are valid. The message need not be static: after this call only C's
@@ -117,11 +140,11 @@ pub unsafe extern "C" fn dlport_receive(
             note: ptr::null(),
             note_len: 0,
             tensor_count: 0,
-            tensors: [DlportTensor::new(ptr::null_mut(), None); DLPORT_MAX_TENSORS],
+            tensors: [DlportTensor::new(ptr::null_mut(), false, None); DLPORT_MAX_TENSORS],
         });
-        (slice::from_raw_parts(message, len), &mut *call)
+        (bytes(message, len), &mut *call)
     };
-    borrower.receive(message, call).into()
+    borrower.receive(message, accept_inline, call).into()
 }
 
 /// Sets opaque bytes for a call's reply to carry. It fails if `id` names no call that is still
@@ -134,7 +157,7 @@ pub unsafe extern "C" fn dlport_set_reply_note(
     len: usize,
 ) -> DlportStatus {
     // SAFETY: the caller gives `len` bytes.
-    let note = unsafe { slice::from_raw_parts(note, len) };
+    let note = unsafe { bytes(note, len) };
     let found = borrower
         .open
         .iter_mut()

@@ -4,7 +4,7 @@ use core::{ptr, slice};
 
 use dlport::loan::frame;
 
-use crate::DlportStatus;
+use crate::{bytes, DlportStatus};
 
 /// The longest message that `dlport_frame_push` gives.
 pub const DLPORT_MAX_FRAMED_LEN: usize = 496;
@@ -26,11 +26,14 @@ pub unsafe extern "C" fn dlport_frame_encode(
     out: *mut u8,
     capacity: usize,
 ) -> usize {
+    if capacity == 0 {
+        return 0;
+    }
     // SAFETY: the caller gives two separate buffers of these lengths, and `out` is initialised here.
     let (message, out) = unsafe {
         out.write_bytes(0, capacity);
         (
-            slice::from_raw_parts(message, len),
+            bytes(message, len),
             slice::from_raw_parts_mut(out, capacity),
         )
     };

@@ -42,6 +42,15 @@ impl From<Result<(), Error>> for DlportStatus {
     }
 }
 
+/// C often gives NULL for no bytes, which a slice may not be. Any others must be readable for `'a`.
+pub(crate) unsafe fn bytes<'a>(start: *const u8, len: usize) -> &'a [u8] {
+    match len {
+        0 => &[],
+        // SAFETY: the caller's promise.
+        _ => unsafe { core::slice::from_raw_parts(start, len) },
+    }
+}
+
 /// A library without `std` must have one, though nothing here panics.
 #[panic_handler]
 #[inline(never)]
