@@ -5,10 +5,12 @@ use std::{collections::VecDeque, mem};
 use dlport::Refused;
 use dlport::loan::{self, LoanState, Quantisation};
 
-use super::loaned::{Loaned, addresses, check_lendable, layout_in_block};
+use super::loaned::{
+    Loaned, addresses, check_lendable, check_writable, layout_in_block, layout_within,
+};
 use super::shared::State;
 use super::{Host, Standing, Ticket};
-use crate::{Error, Tensor};
+use crate::{Error, Tensor, TensorLayout};
 
 /// A note and tensors for [`Host::submit`], in the order that the borrower will take them.
 ///
@@ -50,7 +52,7 @@ impl Call {
     }
 
     /// Adds a tensor to be read and written, which comes back in the [`Reply`](super::Reply). It
-    /// must be the only handle to its storage.
+    /// must be the only handle to its storage, and its elements must not overlap.
     pub fn write(mut self, tensor: Tensor, quantisation: Option<Quantisation>) -> Self {
         self.arguments.push((Argument::Write, quantisation));
         self.outputs.push(tensor);
@@ -79,8 +81,8 @@ impl Call {
         let mut waiting = VecDeque::from(mem::take(&mut self.outputs));
         let mut add = |(&(ref argument, quantisation), part)| match (argument, part) {
             (Argument::Inline(input), _) => draft.inline(&input.raw_view(), quantisation),
-            (Argument::Read(input), Some(standing)) => {
-                draft.part(standing, &layout_in_block(input)?, quantisation)
+            (Argument::Read(_), Some((standing, layout))) => {
+                draft.part(standing, &layout, quantisation)
             }
             (Argument::Read(input), None) => {
                 let layout = layout_in_block(input)?;
@@ -88,6 +90,7 @@ impl Call {
             }
             (Argument::Write, _) => {
                 let layout = layout_in_block(&waiting[0])?;
+                check_writable(&mut waiting[0])?;
                 let output = Loaned::new(waiting.pop_front().expect("it was just read"), true);
                 draft
                     .write(output, &layout, quantisation)
@@ -104,17 +107,17 @@ impl Call {
             return Err(error);
         }
         let (ticket, message) = draft.finish();
-        state.outbox.push_back(message.to_vec());
+        state.outbox.push(message.to_vec());
         Ok(ticket)
     }
 }
 
-fn standing_loan_of(state: &State, tensor: &Tensor) -> Option<loan::Ticket> {
-    let block = addresses(tensor);
-    let mut standing = state.standing.iter();
-    let found = standing
-        .find(|(ticket, lent)| *lent == block && state.state_of(*ticket) == Some(LoanState::Lent));
-    found.map(|&(ticket, _)| ticket)
+/// A standing loan that holds all of `tensor`, and the tensor's layout in it.
+fn standing_loan_of(state: &State, tensor: &Tensor) -> Option<(loan::Ticket, TensorLayout)> {
+    state.standing.iter().find_map(|(ticket, block)| {
+        let layout = layout_within(tensor, block)?;
+        (state.state_of(*ticket) == Some(LoanState::Lent)).then_some((*ticket, layout))
+    })
 }
 
 impl Host {
@@ -122,8 +125,8 @@ impl Host {
     ///
     /// # Errors
     /// No borrower is connected; the table is full; the call is past a [limit](loan::Limits); a
-    /// tensor is in none of this host's regions; one to be written is shared; or a cache hook
-    /// failed. Nothing is lent, and the call is handed back.
+    /// tensor is in none of this host's regions; one to be written is shared or overlaps itself;
+    /// or a cache hook failed. Nothing is lent, and the call is handed back.
     pub fn submit(&self, mut call: Call) -> Result<Ticket, Refused<Call>> {
         let lent = (self.0).update(|state| call.lend(state).map(|id| Ticket::new(self, id)));
         lent.map_err(|error| Refused::new(error, call))
@@ -139,7 +142,7 @@ impl Host {
             check_lendable(tensor)?;
             let loaned = Loaned::new(tensor.clone(), false);
             let (id, message) = state.lender.stand(&mut state.scratch, loaned)?;
-            state.outbox.push_back(message.to_vec());
+            state.outbox.push(message.to_vec());
             state.standing.push((id, addresses(tensor)));
             Ok(Standing(Ticket::new(self, id)))
         });

@@ -49,6 +49,12 @@ pub(super) fn check_lendable(tensor: &Tensor) -> Result<(), dlport::Error> {
     (tensor.raw_view()).check(&Expect::new().device(Device::CPU).contiguous())
 }
 
+/// The borrower gets a mutable view on the same terms as this side does.
+pub(super) fn check_writable(tensor: &mut Tensor) -> Result<(), dlport::Error> {
+    let refusal = tensor.raw_view_mut().err().and_then(|error| error.kind());
+    refusal.map_or(Ok(()), |kind| Err(kind.into()))
+}
+
 /// The bytes that lending `tensor` may cover.
 fn block_of(tensor: &Tensor) -> NonNull<[u8]> {
     if let Some(allocation) = tensor.storage::<Allocation>() {
@@ -68,7 +74,19 @@ pub(super) fn addresses(tensor: &Tensor) -> Range<usize> {
 /// The layout of a tensor that can be lent, counted from the start of its block.
 pub(super) fn layout_in_block(tensor: &Tensor) -> Result<TensorLayout, dlport::Error> {
     check_lendable(tensor)?;
-    let start = addresses(tensor).start;
+    layout_from(tensor, addresses(tensor).start)
+}
+
+/// The layout counted from the start of `block`, if all of the tensor lies in it.
+pub(super) fn layout_within(tensor: &Tensor, block: &Range<usize>) -> Option<TensorLayout> {
+    if tensor.device() != Device::CPU || !block.contains(&tensor.as_ptr().addr()) {
+        return None;
+    }
+    let layout = layout_from(tensor, block.start).ok()?;
+    layout.check_fits(block.len()).is_ok().then_some(layout)
+}
+
+fn layout_from(tensor: &Tensor, start: usize) -> Result<TensorLayout, dlport::Error> {
     let offset = tensor.as_ptr().addr().wrapping_sub(start) as isize;
     tensor.layout().with_byte_offset(offset)
 }

@@ -41,6 +41,8 @@
 //! ```
 
 mod call;
+mod dma;
+mod hooks;
 mod loaned;
 mod pool;
 mod region;
@@ -49,11 +51,13 @@ mod ticket;
 
 use std::{fmt, num::NonZeroU64, sync::Arc, time::Duration};
 
-use dlport::{ErrorKind, loan::Limits};
+use dlport::ErrorKind;
+use dlport::loan::{Limits, LoanState};
 
 pub use self::call::Call;
+pub use self::dma::Filling;
 pub use self::region::Region;
-use self::shared::Shared;
+use self::shared::Running;
 pub use self::ticket::{Reply, Standing, Ticket};
 use crate::Error;
 #[cfg(doc)]
@@ -64,18 +68,27 @@ use crate::Tensor;
 /// It has room for 32 calls and standing loans of 16 tensors each, in 8 regions, and for messages of
 /// 64 KiB. When it and its tickets are gone, whatever is still lent stays mapped for good.
 #[derive(Clone)]
-pub struct Host(Arc<Shared>);
+pub struct Host(Arc<Running>);
 
 impl Host {
     /// Starts the host of [`link`](dlport::loan#links), and sends its hello. `epoch` must be
     /// [greater than in any earlier run](dlport::loan#epochs).
     ///
-    /// `send` gets each outgoing message, in order, on one of the threads that use the host. It may
-    /// block, and may call [`receive`](Self::receive). A message that it cannot send counts as lost.
+    /// `send` gets each outgoing message, in order, on a thread that the host starts and that ends
+    /// after the host. It may block, which blocks no other thread, and may call
+    /// [`receive`](Self::receive). A message that it cannot send, or panics on, counts as lost.
+    ///
+    /// # Panics
+    /// If the system cannot start a thread.
     pub fn new(link: u32, epoch: NonZeroU64, send: impl FnMut(&[u8]) + Send + 'static) -> Self {
-        let host = Self(Arc::new(Shared::new(link, epoch, Box::new(send))));
-        host.sync();
-        host
+        Self(Arc::new(Running::start(link, epoch, send)))
+    }
+
+    /// Waits until `send` has had every message that is due, and says whether it has in time. Call
+    /// it before the process exits.
+    #[must_use = "the time may have run out"]
+    pub fn flush(&self, timeout: Duration) -> bool {
+        self.0.wait(timeout, |state| state.is_flushed).is_flushed
     }
 
     /// Takes one message from the borrower, and wakes whoever waits for it.
@@ -113,6 +126,15 @@ impl Host {
     /// Gives up on the borrowers up to `epoch`, which have died. What they held is quarantined.
     pub fn disconnect(&self, epoch: NonZeroU64) {
         self.0.update(|state| state.lender.disconnect(epoch));
+    }
+
+    /// The epoch of the latest borrower that has a loan in quarantine. Standing loans count, and so
+    /// do those whose ticket is gone.
+    pub fn quarantined(&self) -> Option<NonZeroU64> {
+        let state = self.0.lock();
+        let tickets = state.lender.tickets();
+        let held = tickets.filter(|&(_, state)| state == LoanState::Quarantined);
+        held.map(|(ticket, _)| ticket.borrower_epoch()).max()
     }
 
     /// Brings home the quarantined loans of the borrowers up to `epoch`.

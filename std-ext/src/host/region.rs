@@ -6,11 +6,8 @@ use dlport::loan::{self, Cache, Owning};
 use dlport::{DType, Device, ErrorKind, Refused, capped};
 use memmap2::{MmapOptions, MmapRaw};
 
-use super::{Host, pool::Pool};
+use super::{Host, hooks::Hooks, pool::Pool};
 use crate::{Error, Tensor, TensorLayout, tensor::Rights};
-
-/// What `dlpack.h` asks for. It is also whole HVX vectors, and whole lines of any likely borrower.
-const ALIGNMENT: usize = 256;
 
 fn map_file(file: &File, offset: u64, len: usize) -> io::Result<MmapRaw> {
     let metadata = file.metadata()?;
@@ -26,6 +23,7 @@ impl Host {
     /// Maps `len` bytes of a file, from `offset`, as the region that the borrower knows by `id`.
     ///
     /// For a descriptor, such as a dma-buf, use `File::from`. The file can be closed afterwards.
+    /// A hook must not call the host. One that panics has failed, with the code `i32::MIN`.
     ///
     /// # Errors
     /// The file is too short or cannot be mapped to read and write; the id is taken; the table is
@@ -34,7 +32,8 @@ impl Host {
     ///
     /// # Safety
     /// You make [the promise](loan::Region#the-promise) about this memory and the peer. So no other
-    /// region covers it, and nobody else writes or shortens the file while any of it is mapped.
+    /// region covers it, and nobody else writes or shortens the file while any of it is mapped,
+    /// except for a transfer into a [`Filling`](super::Filling).
     pub unsafe fn map(
         &self,
         id: u16,
@@ -45,10 +44,12 @@ impl Host {
     ) -> Result<Region, Error> {
         let context = || format!("cannot map {len} bytes at {offset} as region {id}");
         let mapping = map_file(file, offset, len).map_err(|cause| Error::new(context(), cause))?;
-        let pool = Arc::new(Pool::new(mapping, cache.line_size().max(ALIGNMENT)));
-        let mapping = Owning::new(Box::new(cache) as Box<dyn Cache + Send>, pool.clone());
+        let pool = Arc::new(Pool::new(mapping, cache.line_size()));
+        let mapping = Owning::new(Hooks(Box::new(cache)), pool.clone());
         // SAFETY: the pool keeps the mapping, and the caller keeps the file from shrinking.
         let region = unsafe { loan::Region::from_raw(id, pool.start(), len, mapping) };
+        // A dropped region whose last tensor has gone since gives up its id here.
+        self.0.update(|_| ());
         // SAFETY: the caller's promise.
         let added = unsafe { self.0.lock().lender.add_region(region) };
         added.map_err(|refused| Error::new(context(), refused.error()))?;
@@ -59,9 +60,9 @@ impl Host {
 
 /// Memory that a [`Host`] shares with its borrower, from [`Host::map`].
 ///
-/// Its tensors are aligned and padded to 256 bytes, or to the cache line if that is longer. Their
-/// space is free again once their last handle, export and loan are gone. Dropping the region leaves
-/// it mapped for as long as the host or any of its tensors lives.
+/// New tensors are aligned and padded to 256 bytes, or to the cache line if that is longer. Their
+/// space is free again once their last handle, export and loan are gone. A dropped region stays
+/// mapped, and keeps its id, until its tensors are gone.
 #[derive(Debug)]
 pub struct Region {
     host: Host,
@@ -104,7 +105,42 @@ impl Region {
         Ok(copy)
     }
 
-    /// Unmaps the region, which frees its id.
+    /// The tensor that lies in the region already, with its layout counted from `offset`.
+    ///
+    /// It takes the cache lines from its lowest byte to its highest. Until then, a new tensor may be
+    /// put there.
+    ///
+    /// # Errors
+    /// It reaches outside the region, or another tensor has one of those lines.
+    pub fn tensor_at<const N: usize>(
+        &self,
+        offset: usize,
+        layout: &capped::Layout<N>,
+    ) -> Result<Tensor, Error> {
+        let (id, dtype, shape) = (self.id, layout.dtype(), layout.shape());
+        let context = || format!("cannot take {dtype}{shape:?} at {offset} in region {id}");
+        let refused = |cause| Error::new(context(), cause);
+        let layout: TensorLayout = layout.with_rank_cap().map_err(refused)?;
+        let span = layout.byte_span();
+        let start = offset.checked_add_signed(span.start);
+        let bytes = start.map(|start| start..start.saturating_add(span.len().max(1)));
+        let outside = ErrorKind::OutsideRegion {
+            offset: offset as u64,
+        };
+        let bytes = bytes.filter(|bytes| bytes.end <= self.pool.len());
+        let allocation = self
+            .pool
+            .claim(bytes.ok_or_else(|| refused(outside.into()))?);
+        let allocation = allocation.ok_or_else(|| refused(ErrorKind::RegionInUse { id }.into()))?;
+        let first = offset.wrapping_add_signed(layout.byte_offset());
+        let data = self.pool.start().as_ptr().wrapping_add(first).cast();
+        let layout = layout.with_byte_offset(0).map_err(refused)?;
+        let storage = Arc::new(allocation);
+        // SAFETY: as in `zeros`. Mapped bytes are initialised, and typed views check `bool`s.
+        Ok(unsafe { Tensor::from_storage(storage, data, Device::CPU, &layout, Rights::Exclusive) })
+    }
+
+    /// Unmaps the region now, which frees its id.
     ///
     /// # Errors
     /// A tensor in it is alive or lent. The region is handed back.
@@ -112,7 +148,13 @@ impl Region {
         if !self.pool.is_unused() {
             return Err(Refused::new(ErrorKind::RegionInUse { id: self.id }, self));
         }
-        let removed = self.host.0.lock().lender.remove_region(self.id);
-        removed.map(drop).map_err(|error| Refused::new(error, self))
+        Ok(())
+    }
+}
+
+impl Drop for Region {
+    fn drop(&mut self) {
+        let retired = (self.id, self.pool.clone());
+        self.host.0.update(|state| state.retired.push(retired));
     }
 }

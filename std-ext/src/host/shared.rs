@@ -1,35 +1,36 @@
-//! The lender behind a lock, and the sending of its messages.
+//! The lender behind a lock, and the thread that sends its messages.
 
-use std::collections::VecDeque;
-use std::num::NonZeroU64;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::{ops::Range, thread, time::Duration};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::{mem, num::NonZeroU64, ops::Deref, ops::Range, thread, time::Duration};
 
-use dlport::loan::{self, Cache, Lender, Owning};
+use dlport::loan::{self, Lender, Owning};
 
-use super::{loaned::Loaned, pool::Pool};
+use super::{hooks::Hooks, loaned::Loaned, pool::Pool};
 
+const UNPOISONED: &str = "nothing panics under the lock";
 const CALLS: usize = 32;
 const TENSORS: usize = 16;
 const REGIONS: usize = 8;
 const MESSAGE_LEN: usize = 64 << 10;
 
-pub(super) type Returned = loan::Returned<Loaned, TENSORS>;
-type Mapping = Owning<Box<dyn Cache + Send>, Arc<Pool>>;
-type Transport = Box<dyn FnMut(&[u8]) + Send>;
+type Returned = loan::Returned<Loaned, TENSORS>;
+type Mapping = Owning<Hooks, Arc<Pool>>;
 
 pub(super) struct State {
     pub(super) lender: Lender<Mapping, Loaned, CALLS, TENSORS, REGIONS, 0>,
     /// Where a call's message is put together.
     pub(super) scratch: Vec<u8>,
-    pub(super) outbox: VecDeque<Vec<u8>>,
+    pub(super) outbox: Vec<Vec<u8>>,
     /// The standing loans that calls may name, each with the addresses of its block.
     pub(super) standing: Vec<(loan::Ticket, Range<usize>)>,
     /// Loans whose ticket was dropped. Their tensors are dropped once they are home.
     pub(super) abandoned: Vec<loan::Ticket>,
-    /// Absent while a thread is sending, which then empties the outbox for everyone.
-    transport: Option<Transport>,
+    /// Regions that were dropped. They leave the table once their tensors are gone.
+    pub(super) retired: Vec<(u16, Arc<Pool>)>,
+    /// Whether the sending thread has sent all that the last change made due.
+    pub(super) is_flushed: bool,
+    is_closed: bool,
 }
 
 impl State {
@@ -46,33 +47,39 @@ impl State {
         });
         home
     }
+
+    fn take_retired(&mut self) -> Vec<loan::Region<Mapping>> {
+        let mut unused = Vec::new();
+        self.retired.retain(|(id, pool)| {
+            let removed = pool.is_unused().then(|| self.lender.remove_region(*id));
+            let removed = removed.and_then(Result::ok);
+            removed.map(|region| unused.push(region)).is_none()
+        });
+        unused
+    }
+
+    /// The lender keeps what is due as flags, so the syncs since the last batch count as one.
+    fn take_batch(&mut self) -> Vec<Vec<u8>> {
+        let mut batch = mem::take(&mut self.outbox);
+        while let Some(message) = self.lender.poll() {
+            batch.push(message.to_vec());
+        }
+        batch
+    }
 }
 
-/// Neither the transport nor a tensor's deleter runs under the lock: either may call the host.
+/// The only code of the user's that runs under the lock is [`Hooks`], which do not unwind. The
+/// transport and a tensor's deleter run outside it, since either may call the host.
 pub(super) struct Shared {
     state: Mutex<State>,
     changed: Condvar,
+    /// Wakes the sending thread.
+    due: Condvar,
 }
 
 impl Shared {
-    pub(super) fn new(link: u32, epoch: NonZeroU64, transport: Transport) -> Self {
-        let state = State {
-            lender: Lender::new(link, epoch),
-            scratch: vec![0; MESSAGE_LEN],
-            outbox: VecDeque::new(),
-            standing: Vec::new(),
-            abandoned: Vec::new(),
-            transport: Some(transport),
-        };
-        Self {
-            state: Mutex::new(state),
-            changed: Condvar::new(),
-        }
-    }
-
-    /// Only a cache hook can panic under the lock, and the lender then counts it as not done.
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().expect(UNPOISONED)
     }
 
     /// Locks once `is_ready`, or when the time is up.
@@ -82,42 +89,89 @@ impl Shared {
         is_ready: impl Fn(&State) -> bool,
     ) -> MutexGuard<'_, State> {
         let waited = (self.changed).wait_timeout_while(self.lock(), timeout, |s| !is_ready(s));
-        waited.unwrap_or_else(PoisonError::into_inner).0
+        waited.expect(UNPOISONED).0
     }
 
-    /// Changes the state, wakes the waiters, and sends what is due.
+    /// Changes the state, wakes the waiters and the sender, and drops what nobody wants any more.
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut State) -> R) -> R {
-        // Declared first, so that a panic unlocks before it drops a ticket.
-        let result;
         let mut state = self.lock();
-        result = change(&mut state);
-        while let Some(message) = state.lender.poll() {
-            state.outbox.push_back(message.to_vec());
-        }
-        let abandoned = state.take_abandoned();
-        // The transport may be what panicked, and a second panic would abort.
-        let due = !state.outbox.is_empty() && !thread::panicking();
-        let transport = state.transport.take_if(|_| due);
+        let result = change(&mut state);
+        let unwanted = (state.take_abandoned(), state.take_retired());
+        state.is_flushed = false;
         drop(state);
+        self.due.notify_one();
         self.changed.notify_all();
-        if let Some(transport) = transport {
-            self.send_all(transport);
-        }
-        drop(abandoned);
+        drop(unwanted);
         result
     }
 
-    fn send_all(&self, mut transport: Transport) {
+    fn send_until_closed(&self, mut send: impl FnMut(&[u8])) {
         let mut state = self.lock();
-        while let Some(message) = state.outbox.pop_front() {
+        loop {
+            let batch = state.take_batch();
+            if batch.is_empty() {
+                if state.is_closed {
+                    return drop(state);
+                }
+                state.is_flushed = true;
+                self.changed.notify_all();
+                state = self.due.wait(state).expect(UNPOISONED);
+                continue;
+            }
             drop(state);
-            let sent = panic::catch_unwind(AssertUnwindSafe(|| transport(&message)));
-            if let Err(payload) = sent {
-                self.lock().transport = Some(transport);
-                panic::resume_unwind(payload);
+            for message in batch {
+                // The panic has been reported, and the message counts as lost.
+                _ = panic::catch_unwind(AssertUnwindSafe(|| send(&message)));
             }
             state = self.lock();
         }
-        state.transport = Some(transport);
+    }
+}
+
+/// The state, with a thread that sends its messages until this is dropped.
+///
+/// No other thread sends: one that receives and also waited for the link could deadlock with a
+/// borrower that is waiting to reply.
+pub(super) struct Running(Arc<Shared>);
+
+impl Running {
+    pub(super) fn start(
+        link: u32,
+        epoch: NonZeroU64,
+        send: impl FnMut(&[u8]) + Send + 'static,
+    ) -> Self {
+        let state = State {
+            lender: Lender::new(link, epoch),
+            scratch: vec![0; MESSAGE_LEN],
+            outbox: Vec::new(),
+            standing: Vec::new(),
+            abandoned: Vec::new(),
+            retired: Vec::new(),
+            is_flushed: false,
+            is_closed: false,
+        };
+        let shared = Arc::new(Shared {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            due: Condvar::new(),
+        });
+        let (sender, thread) = (shared.clone(), thread::Builder::new());
+        let thread = thread.name("dlport-send".into());
+        (thread.spawn(move || sender.send_until_closed(send))).expect("cannot start a thread");
+        Self(shared)
+    }
+}
+
+impl Deref for Running {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.update(|state| state.is_closed = true);
     }
 }

@@ -6,7 +6,7 @@ use dlport::loan::{LoanState, Quantisation, Status};
 use dlport::{DType, ErrorKind};
 use dlport_std::{Tensor, host::Call};
 
-use crate::rig::{Link, NOW, bytes, read, room};
+use crate::rig::{Link, NOW, bytes, read, room, round_trip};
 
 #[test]
 fn views_go_out_and_outputs_come_back_in_place() {
@@ -91,7 +91,7 @@ fn a_refused_call_comes_back_whole_and_can_be_submitted_again() {
     let refused = link.host.submit(call.write(shared, None).write(last, None));
     let refused = refused.unwrap_err();
     assert_eq!(refused.error().kind(), ErrorKind::NotExclusive);
-    assert!(link.sent.try_recv().is_err());
+    assert!(link.next_sent().is_none());
 
     drop(other_handle);
     let (ticket, mut call) = link.lend(refused.into_inner());
@@ -128,8 +128,7 @@ fn a_tensor_outside_the_regions_and_a_full_table_are_refused() {
 #[test]
 fn a_tensor_that_crossed_dlpack_is_lent_if_it_has_no_gaps() {
     let (mut link, region) = Link::connected();
-    let export = bytes(&region, &[1, 2, 3, 4]).into_versioned().unwrap();
-    let import = Tensor::try_from(export).unwrap();
+    let import = round_trip(bytes(&region, &[1, 2, 3, 4]));
     let tail = import.slice(0, 1.., 1).unwrap();
     let (_ticket, mut call) = link.lend(Call::new(b"").read(&tail, None));
     assert_eq!(read(&call.take().unwrap()), [2, 3, 4]);
@@ -137,6 +136,30 @@ fn a_tensor_that_crossed_dlpack_is_lent_if_it_has_no_gaps() {
     let gaps = Call::new(b"").read(&import.slice(0, .., 2).unwrap(), None);
     let kind = link.host.submit(gaps).unwrap_err().error().kind();
     assert_eq!(kind, ErrorKind::NotContiguous { axis: 0, stride: 2 });
+}
+
+#[test]
+fn a_tensor_that_crossed_dlpack_is_written_once_it_is_known_to_be_exclusive() {
+    let (mut link, region) = Link::connected();
+    let call = Call::new(b"").write(round_trip(bytes(&region, &[1])), None);
+    let refused = link.host.submit(call).unwrap_err();
+    assert_eq!(refused.error().kind(), ErrorKind::NotExclusive);
+    let mut output = refused.into_inner().into_outputs().remove(0);
+    // SAFETY: the export took the only other handle.
+    unsafe { output.assume_exclusive() };
+    let (_ticket, mut call) = link.lend(Call::new(b"").write(output, None));
+    assert_eq!(call.take().unwrap().as_mut_slice::<u8>().unwrap(), [1]);
+}
+
+#[test]
+fn an_output_that_overlaps_itself_is_refused() {
+    let (link, region) = Link::connected();
+    let output = bytes(&region, &[1]).broadcast(&[8]).unwrap();
+    let overlap = output.layout().check_disjoint().unwrap_err();
+    let refused = link.host.submit(Call::new(b"").write(output, None));
+    let refused = refused.unwrap_err();
+    assert_eq!(refused.error(), overlap);
+    assert_eq!(refused.into_inner().into_outputs()[0].shape(), [8]);
 }
 
 #[test]

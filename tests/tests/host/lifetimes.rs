@@ -1,6 +1,6 @@
 //! Lent memory outlives its ticket, its host and its borrower.
 
-use std::mem;
+use std::{mem, num::NonZeroU64, thread};
 
 use dlport::ErrorKind;
 use dlport::loan::{LoanState, Status};
@@ -45,6 +45,38 @@ fn a_dropped_standing_loan_is_recalled() {
     assert!(weights.view_mut::<u8>().is_err());
     link.carry();
     assert!(weights.view_mut::<u8>().is_ok());
+}
+
+#[test]
+fn a_standing_loan_is_recalled_when_its_thread_panics() {
+    let (mut link, region) = Link::connected();
+    let standing = link.host.stand(&bytes(&region, &[1])).unwrap();
+    link.carry();
+    let thread = thread::spawn(move || assert!(!standing.is_lent(), "it unwinds"));
+    assert!(thread.join().is_err());
+    link.carry();
+    assert_eq!(room(&region), 4);
+}
+
+#[test]
+fn a_quarantine_shows_without_a_ticket() {
+    let (mut link, region) = Link::connected();
+    let standing = link.host.stand(&bytes(&region, &[1])).unwrap();
+    assert_eq!(link.host.quarantined(), None);
+    link.carry();
+    link.borrower = rig::borrower(2, &link.file);
+    link.carry();
+    assert_eq!(link.host.quarantined(), NonZeroU64::new(1));
+    drop(link.lend(Call::new(b"").write(bytes(&region, &[1]), None)));
+    link.borrower = rig::borrower(3, &link.file);
+    link.carry();
+    drop(standing);
+
+    let epoch = link.host.quarantined().unwrap();
+    assert_eq!((epoch.get(), room(&region)), (2, 2));
+    // SAFETY: both old borrowers are gone.
+    unsafe { link.host.release_quarantine(epoch) };
+    assert_eq!((link.host.quarantined(), room(&region)), (None, 4));
 }
 
 #[test]

@@ -1,14 +1,9 @@
-//! Mapping, sharing out and unmapping memory, and its cache hooks.
+//! Mapping, sharing out and unmapping memory.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::{mem, ptr::NonNull};
-
-use dlport::loan::{Cache, Coherent, Status};
-use dlport::{DType, ErrorKind};
+use dlport::{DType, ErrorKind, Layout, loan::Coherent};
 use dlport_std::host::Call;
 
-use crate::rig::{LEN, Link, NOW, bytes, room};
+use crate::rig::{LEN, Link, NOW, bytes, read, room};
 
 #[test]
 fn nothing_is_mapped_until_a_borrower_has_answered() {
@@ -72,62 +67,45 @@ fn a_region_is_unmapped_once_its_tensors_are_gone() {
     assert_eq!(room(&link.map(Coherent).unwrap()), 4);
 }
 
-/// Notes the length of each clean as positive, and of each invalidate as negative.
-#[derive(Clone, Default)]
-struct Recorder {
-    calls: Arc<Mutex<Vec<isize>>>,
-    is_broken: Arc<AtomicBool>,
-}
-
-impl Recorder {
-    fn note(&self, len: isize) -> Result<(), i32> {
-        self.calls.lock().unwrap().push(len);
-        if self.is_broken.load(Relaxed) {
-            Err(5)
-        } else {
-            Ok(())
-        }
-    }
-
-    fn take(&self) -> Vec<isize> {
-        mem::take(&mut self.calls.lock().unwrap())
-    }
-}
-
-impl Cache for Recorder {
-    fn line_size(&self) -> usize {
-        512
-    }
-
-    unsafe fn clean(&mut self, _: NonNull<u8>, len: usize) -> Result<(), i32> {
-        self.note(len as isize)
-    }
-
-    unsafe fn invalidate(&mut self, _: NonNull<u8>, len: usize) -> Result<(), i32> {
-        self.note(-(len as isize))
+#[test]
+fn a_dropped_region_gives_up_its_id_after_its_last_tensor() {
+    let (link, region) = Link::connected();
+    let tensor = bytes(&region, &[1]);
+    drop(region);
+    let kind = link.map(Coherent).unwrap_err().kind();
+    assert_eq!(kind, Some(ErrorKind::RegionConflict { id: 0 }));
+    assert_eq!(tensor.as_slice::<u8>().unwrap(), [1]);
+    drop(tensor);
+    for _ in 0..2 {
+        assert_eq!(room(&link.map(Coherent).unwrap()), 4);
     }
 }
 
 #[test]
-fn hooks_run_for_each_loan_but_not_for_parts_of_a_standing_one() {
-    let (mut link, cache) = (Link::new(), Recorder::default());
+fn data_in_the_file_is_taken_where_it_lies() {
+    let mut link = Link::new();
+    link.poke(300, 5);
     link.carry();
-    let region = link.map(cache.clone()).unwrap();
-    assert_eq!((cache.take(), room(&region)), (vec![1024, -1024], 2));
+    let region = link.map(Coherent).unwrap();
+    let layout = Layout::row_major(DType::U8, &[3]).unwrap();
+    let found = region.tensor_at(300, &layout.flip(0).unwrap()).unwrap();
+    assert_eq!(found.to_vec::<u8>().unwrap(), [0, 0, 5]);
 
-    let weights = bytes(&region, &[1, 2]);
-    let _standing = link.host.stand(&weights).unwrap();
-    assert_eq!(cache.take(), [512]);
-    let call = Call::new(b"").read(&weights.select(0, 1).unwrap(), None);
-    let (mut ticket, call) = link.lend(call.write(bytes(&region, &[3]), None));
-    assert_eq!(cache.take(), [512]);
+    let kind = |offset| region.tensor_at(offset, &layout).err()?.kind();
+    let in_use = Some(ErrorKind::RegionInUse { id: 0 });
+    assert_eq!([297, 298, 302, 303].map(kind), [None, in_use, in_use, None]);
+    assert_eq!(kind(LEN - 3), None);
+    for offset in [LEN - 2, usize::MAX] {
+        let outside = ErrorKind::OutsideRegion {
+            offset: offset as u64,
+        };
+        assert_eq!(kind(offset), Some(outside));
+    }
 
-    call.reply(Status::OK);
-    link.carry();
-    cache.is_broken.store(true, Relaxed);
-    let kind = ticket.wait(NOW).unwrap_err().kind();
-    assert_eq!(kind, Some(ErrorKind::CacheFailed { code: 5 }));
-    cache.is_broken.store(false, Relaxed);
-    assert_eq!(ticket.wait(NOW).unwrap().unwrap().count(), 1);
-    assert_eq!(cache.take(), [-512, -512]);
+    // New tensors go round it, and stay aligned.
+    let _next = region.tensor_at(303, &layout).unwrap();
+    let large = region.zeros(DType::U8, &[512]).unwrap();
+    assert_eq!((large.as_ptr().addr() % 256, room(&region)), (0, 1));
+    let (_ticket, mut call) = link.lend(Call::new(b"").write(found, None));
+    assert_eq!(read(&call.take().unwrap()), [0, 0, 5]);
 }

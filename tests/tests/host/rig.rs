@@ -13,6 +13,7 @@ use dlport_std::host::{Call, Host, Region, Reply, Ticket};
 pub const LEN: usize = 1024;
 pub const LINK: u32 = 7;
 pub const NOW: Duration = Duration::ZERO;
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn memory() -> File {
     let folder = xshell::Shell::new().unwrap().create_temp_dir().unwrap();
@@ -69,6 +70,12 @@ impl Link {
         unsafe { self.host.map(0, &self.file, 0, LEN, cache) }
     }
 
+    /// The host's next message, if it has one to send.
+    pub fn next_sent(&self) -> Option<Vec<u8>> {
+        assert!(self.host.flush(PATIENCE));
+        self.sent.try_recv().ok()
+    }
+
     /// Carries messages both ways until none is left, and gives the calls that arrived.
     pub fn carry(&mut self) -> Vec<loan::Call<'static, 'static>> {
         let mut calls = Vec::new();
@@ -76,7 +83,7 @@ impl Link {
             while let Some(message) = self.borrower.poll().unwrap() {
                 self.host.receive(&message).unwrap();
             }
-            let Ok(message) = self.sent.try_recv() else {
+            let Some(message) = self.next_sent() else {
                 return calls;
             };
             calls.extend(self.borrower.receive(message.leak()).ok().flatten());
@@ -104,6 +111,11 @@ impl Link {
 pub fn bytes(region: &Region, values: &[u8]) -> Tensor {
     let view = dlport::View::from_slice(values, &[values.len()]).unwrap();
     region.copy_of(&view).unwrap()
+}
+
+/// The same memory, after a trip out through DLPack and back.
+pub fn round_trip(tensor: Tensor) -> Tensor {
+    Tensor::try_from(tensor.into_versioned().unwrap()).unwrap()
 }
 
 /// How many more small tensors fit.

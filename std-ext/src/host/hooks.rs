@@ -1,0 +1,29 @@
+//! A user's cache hooks, kept from unwinding through the host's lock.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::ptr::NonNull;
+
+use dlport::loan::Cache;
+
+/// A hook that panics has failed, with the code `i32::MIN`, so every tensor is handed back as usual.
+pub(super) struct Hooks(pub(super) Box<dyn Cache + Send>);
+
+fn run(hook: impl FnOnce() -> Result<(), i32>) -> Result<(), i32> {
+    panic::catch_unwind(AssertUnwindSafe(hook)).unwrap_or(Err(i32::MIN))
+}
+
+impl Cache for Hooks {
+    fn line_size(&self) -> usize {
+        self.0.line_size()
+    }
+
+    unsafe fn clean(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+        // SAFETY: the caller's promise.
+        run(|| unsafe { self.0.clean(start, len) })
+    }
+
+    unsafe fn invalidate(&mut self, start: NonNull<u8>, len: usize) -> Result<(), i32> {
+        // SAFETY: the caller's promise.
+        run(|| unsafe { self.0.invalidate(start, len) })
+    }
+}
