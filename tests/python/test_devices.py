@@ -149,3 +149,22 @@ def test_a_hooks_error_reaches_the_consumer():
 
     with pytest.raises(BufferError, match="the device is lost"):
         rust.with_hooks(floats(device="cuda"), Broken()).__dlpack__()
+
+
+def test_our_own_import_runs_the_hooks_once_and_for_its_stream():
+    driver = Driver()
+    producer = rust.with_hooks(floats(device="cuda"), driver)
+    rust.import_on(producer, lambda _: "Unsynchronized")
+    rust.import_on(producer, lambda _: "PerThread")
+    assert driver.calls == ["PerThread"]
+
+
+def test_an_array_that_comes_back_is_synchronised_by_its_first_producer():
+    source = OnDevice()
+    rust.import_on(rust.forward(source), lambda _: 4096).__dlpack__(stream=8192)
+    assert source.streams == [None, 4096, 8192]
+
+
+def test_a_hooks_view_ends_with_the_hook():
+    producer = rust.with_hooks(floats(), Driver())
+    rust.copy_into(sample("float32"), producer)

@@ -89,6 +89,29 @@ def test_torch_releases_the_gil_and_deletes_ours_beneath_a_call_to_rust():
     assert calls == ["deleted"]
 
 
+def test_an_owner_from_rust_may_use_pyo3_when_torch_has_released_the_gil():
+    finished = run_python("""
+        import dlport_check as rust, torch
+        capsule = torch.from_dlpack(rust.tensor_calling(lambda: print([1]))).__dlpack__()
+        print("exported")
+        rust.describe(capsule)
+    """)
+    assert (finished.returncode, finished.stdout) == (0, "exported\n[1]\n")
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_an_array_that_is_returned_again_and_again_builds_no_chain(writable):
+    """Dropping a long chain of owners would overflow the stack."""
+    array = np.ones(2, "f4")
+    array.flags.writeable = writable
+    array = rust.forward(array)
+    before = allocated()
+    for _ in range(5_000):
+        array = rust.forward(array)
+    assert allocated() - before < 100_000
+    assert rust.describe(array).writable == writable
+
+
 def test_deleters_after_the_interpreter_has_gone():
     finished = run_python("""
         import dlport_check as rust, numpy as np, torch

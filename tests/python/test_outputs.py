@@ -1,12 +1,13 @@
 """Output arguments, and the tracking of views."""
 
+import contextlib
 import itertools
 
 import dlport_check as rust
 import numpy as np
 import pytest
 import torch
-from conftest import floats, sample
+from conftest import Handmade, floats, sample
 from numpy.lib.stride_tricks import as_strided
 
 
@@ -32,6 +33,7 @@ def test_what_cannot_be_an_output():
     for reason, out in refused.items():
         with pytest.raises(BufferError, match=reason):
             rust.copy_into(ones, out)
+    assert not rust.describe(shared.share()).writable
     assert shared.bytes() == sample("float32").tobytes()
 
 
@@ -98,3 +100,27 @@ def test_a_kept_tensor_holds_its_claim_and_its_memory():
         rust.Held(array).write()
     assert not np.shares_memory(np.from_dlpack(kept.give()), array)
     rust.Held(array).write()
+
+
+def test_a_copy_keeps_a_writer_on_another_thread_away():
+    for _ in range(5):
+        array = np.zeros(1 << 26, "u1")
+        try:
+            copy = np.from_dlpack(rust.copied_beside_a_writer(array, array))
+        except BufferError:
+            assert array.all(), "the writer came first"
+        else:
+            assert not copy.any()
+
+
+@pytest.mark.parametrize(("device_type", "overlaps"), [(2, True), (4, False)])
+def test_neighbouring_handles_are_different_buffers(device_type, overlaps):
+    made = [Handmade(data=data, device_type=device_type) for data in (64, 64, 72)]
+    writer, same, neighbour = (rust.Held(each.capsule()) for each in made)
+    writer.write()
+    refusal = pytest.raises(BufferError, match="overlaps")
+    with refusal:
+        same.read()
+    with refusal if overlaps else contextlib.nullcontext():
+        neighbour.read()
+    del writer, same, neighbour

@@ -132,6 +132,36 @@ def test_freed_memory_is_not_passed_on():
         np.from_dlpack(producer)
 
 
+@pytest.mark.parametrize("has_hooks", [False, True])
+def test_a_copy_sees_a_resize_through_our_own_producer(has_hooks):
+    class Idle:
+        def synchronize(self, _):
+            pass
+
+    tensor = torch.ones(4)
+    producer = (
+        rust.forward_with_hooks(tensor, Idle()) if has_hooks else rust.forward(tensor)
+    )
+    held = rust.Held(producer)
+    tensor.resize_(1 << 20)
+    with pytest.raises(BufferError, match="it has become|resized after the import"):
+        held.floats()
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor, torch.nn.Parameter])
+@pytest.mark.parametrize(
+    ("start", "kept", "room"), [(5, 0, 0), (0, 39, 39), (5, 36, 16)]
+)
+def test_a_storage_that_has_shrunk_is_neither_read_nor_passed_on(
+    kind, start, kept, room
+):
+    tensor = torch.ones(10)[start:].as_subclass(kind)
+    tensor.untyped_storage().resize_(kept)
+    for use in (rust.floats, lambda tensor: np.from_dlpack(rust.forward(tensor))):
+        with pytest.raises(BufferError, match=f"shrunk to {room} of its"):
+            use(tensor)
+
+
 def test_torch_cannot_write_what_rust_still_reads():
     ours = floats()
     before = ours.bytes()
@@ -174,6 +204,14 @@ def test_torch_deletes_what_it_fails_on_and_the_capsule_does_not_do_so_again(
     del capsule
 
 
+def test_a_capsule_whose_tensor_torch_has_deleted_counts_as_consumed():
+    capsule = floats(device="opencl").give().__dlpack__(max_version=(1, 0))
+    with pytest.raises(RuntimeError):
+        torch.from_dlpack(capsule)
+    with pytest.raises(ValueError, match="already been consumed"):
+        rust.describe(capsule)
+
+
 def test_an_array_keeps_its_tensor_alive():
     tensor = torch.ones(3)
     watch, producer = weakref.ref(tensor), rust.forward(tensor)
@@ -182,6 +220,17 @@ def test_an_array_keeps_its_tensor_alive():
     assert watch() is not None
     del array
     assert watch() is None
+
+
+def test_a_class_that_hides_its_bases_is_no_tensor():
+    class Hides(type):
+        __mro__ = None
+
+    class Odd(metaclass=Hides):
+        def __dlpack__(self, **keywords):
+            return np.ones(1, "f4").__dlpack__(**keywords)
+
+    assert rust.floats(Odd()) == [1]
 
 
 @pytest.mark.parametrize("rank", [5, 6, 64])

@@ -43,9 +43,10 @@ impl Array {
         if (now.dtype(), now.shape()) != (self.dtype(), self.shape()) {
             return Err(self.cannot("copy", format_args!("it has become {now}")));
         }
-        let readable = self.claim.check_readable(&now.memory.footprint);
-        readable.map_err(|rival| self.in_use("copy", rival))?;
-        // SAFETY: this thread runs no Python until the copy, which only moves bytes, is done.
+        let claim = self.claim.for_copy(&now.memory.footprint);
+        let _claim = claim.map_err(|rival| self.in_use("copy", rival))?;
+        // SAFETY: the claim keeps other arrays from writing, and this thread runs no Python until
+        // the copy, which only moves bytes, is done.
         Ok(copy(&unsafe { now.memory.tensor(()) })?)
     }
 
@@ -57,8 +58,9 @@ impl Array {
     /// If another array has a mutable view of the memory, or as for [`Tensor::view`].
     ///
     /// # Safety
-    /// Python must not have resized the object since the import. While the view lives, Python must
-    /// not write or resize it, from this thread or another.
+    /// The object must still have the memory that it described: PyTorch frees that on `resize_`,
+    /// `set_`, `share_memory_` and when a storage is resized. While the view lives, Python and other
+    /// extension modules must not write or free it, from this thread or another.
     pub unsafe fn view<T: Element>(&self) -> PyResult<TensorView<'_, T>> {
         // SAFETY: the caller's promise.
         unsafe { self.raw_view() }?
@@ -129,8 +131,7 @@ impl Array {
     /// As for [`raw_view_mut`](Self::raw_view_mut) and [`Tensor::view`].
     ///
     /// # Safety
-    /// Python must not have resized the object since the import. While the view lives, Python must
-    /// not read, write or resize it, from this thread or another.
+    /// As for [`view`](Self::view), and nothing else may read the memory while the view lives.
     pub unsafe fn view_mut<T: Element>(&mut self) -> PyResult<TensorViewMut<'_, T>> {
         let view = self.claim_to_write()?.typed();
         view.map_err(self.failure("write"))

@@ -6,7 +6,8 @@ use dlport::{Abi, DType, Device, DeviceType, ErrorKind, Expect, Flags, Imported,
 use pyo3::prelude::*;
 
 use super::memory::{Access, Keeper, Memory};
-use super::{claims::Claim, errors::refusal, owner::PythonOwner};
+use super::owner::{PythonOwner, RustOwner};
+use super::{claims::Claim, errors::refusal};
 use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
 
 /// A validated tensor from Python: any object with `__dlpack__`, or a bare capsule.
@@ -90,7 +91,7 @@ impl Array {
             tensor.layout(),
         );
         let keeper = Keeper::Rust {
-            _tensor: Box::new(tensor),
+            _owner: RustOwner::new(tensor),
         };
         // SAFETY: the tensor keeps its own elements live, and the caller vouches for the access.
         Self::new(unsafe { Memory::new(base_ptr, device, &layout, access, keeper) })
@@ -111,6 +112,11 @@ impl Array {
         self.memory.layout.shape()
     }
 
+    /// The distance between neighbours on each axis, in elements, as it was on import.
+    pub fn strides(&self) -> &[i64] {
+        self.memory.layout.strides()
+    }
+
     /// The whole layout, as it was on import.
     pub fn layout(&self) -> TensorLayout {
         self.memory.layout.widened()
@@ -126,9 +132,10 @@ impl Array {
         self.memory.first
     }
 
-    /// Whether the producer allows writes. A legacy capsule cannot say, so it does not.
+    /// Whether the producer allows its use as an output: not if it is read-only, is a copy, or came
+    /// in a legacy capsule, which cannot say.
     pub fn is_writable(&self) -> bool {
-        matches!(self.memory.access, Access::Writable | Access::Copied)
+        self.memory.access == Access::Writable
     }
 
     /// Checks the description, and reads no element.
@@ -188,6 +195,6 @@ impl fmt::Display for Array {
 
 impl fmt::Debug for Array {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Array({self}, strides {:?})", self.layout().strides())
+        write!(f, "Array({self}, strides {:?})", self.strides())
     }
 }

@@ -47,9 +47,15 @@ pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>>
     let _renaming = RENAMING.lock().unwrap_or_else(PoisonError::into_inner);
     let tensor = contents(object, A::FRESH)?;
     // SAFETY: renaming a valid capsule cannot fail, and the name is static. By the protocol, a
-    // capsule of this name holds a live tensor, which the new name makes ours to delete.
+    // capsule of this name holds a live tensor, which the new name makes ours to delete. Where
+    // PyTorch has broken the protocol with one of our capsules, that is noticed.
     unsafe {
         ffi::PyCapsule_SetName(object.as_ptr(), A::USED.as_ptr());
+        let destructor = ffi::PyCapsule_GetDestructor(object.as_ptr());
+        let is_ours = destructor.is_some_and(|found| ptr::fn_addr_eq(found, DESTRUCTOR));
+        if is_ours && was_deleted(object.as_ptr()) {
+            return None;
+        }
         Managed::from_raw(tensor).ok()
     }
 }
@@ -107,7 +113,7 @@ impl<A: Named> Watched<A> {
         // SAFETY: the name is static, and the call gives a new reference or sets an exception.
         // Setting a valid capsule's context cannot fail, so the destructor will find it.
         unsafe {
-            let capsule = ffi::PyCapsule_New(tensor, name, Some(destroy::<A>));
+            let capsule = ffi::PyCapsule_New(tensor, name, Some(DESTRUCTOR));
             let capsule = Bound::from_owned_ptr_or_err(py, capsule)?;
             ffi::PyCapsule_SetContext(capsule.as_ptr(), ptr::without_provenance_mut(self.witness));
             let _now_the_capsules = self.managed.into_raw();
@@ -116,14 +122,35 @@ impl<A: Named> Watched<A> {
     }
 }
 
-unsafe extern "C" fn destroy<A: Named>(capsule: *mut ffi::PyObject) {
-    let name = A::FRESH.as_ptr();
+/// Whether the deleter has run. PyTorch calls it when it fails late, and does not rename the capsule.
+///
+/// # Safety
+/// The thread must be attached, and `into_capsule` must have made the capsule.
+unsafe fn was_deleted(capsule: *mut ffi::PyObject) -> bool {
+    // SAFETY: the caller's promise.
+    let witness = unsafe { ffi::PyCapsule_GetContext(capsule) };
+    !witnesses().live.contains(&witness.addr())
+}
+
+/// Tells our capsules from others. A static has one value, where a function may have many addresses.
+static DESTRUCTOR: ffi::PyCapsule_Destructor = destroy;
+
+unsafe extern "C" fn destroy(capsule: *mut ffi::PyObject) {
     // SAFETY: Python destroys a capsule once, on an attached thread, and `into_capsule` made this
-    // one. It owns the tensor while it has its first name, unless the deleter has run: PyTorch
-    // calls that when it fails late, and does not rename the capsule.
+    // one. At most one of the two names is the capsule's.
     unsafe {
-        let witness = ffi::PyCapsule_GetContext(capsule).addr();
-        if ffi::PyCapsule_IsValid(capsule, name) != 0 && witnesses().live.contains(&witness) {
+        delete_if_fresh::<DLManagedTensorVersioned>(capsule);
+        delete_if_fresh::<DLManagedTensor>(capsule);
+    }
+}
+
+/// # Safety
+/// As for [`was_deleted`], and the capsule must not be used again.
+unsafe fn delete_if_fresh<A: Named>(capsule: *mut ffi::PyObject) {
+    let name = A::FRESH.as_ptr();
+    // SAFETY: our capsule owns its tensor while it has its first name, unless the deleter has run.
+    unsafe {
+        if ffi::PyCapsule_IsValid(capsule, name) != 0 && !was_deleted(capsule) {
             let tensor = ffi::PyCapsule_GetPointer(capsule, name).cast::<A>();
             keeping_exception(|| drop(Managed::from_raw(tensor)));
         }

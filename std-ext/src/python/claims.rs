@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{ops::Range, ptr};
 
-use dlport::{Device, capped};
+use dlport::{Device, DeviceType, capped};
 
 /// The bytes that a tensor may address.
 #[derive(Clone)]
 pub(super) struct Footprint {
     /// `None` for all memory that the host can read, which shares one address space.
     device: Option<Device>,
+    /// On a device that has handles and not addresses, each buffer is a space of its own. Else 0.
+    buffer: usize,
     span: Range<usize>,
     /// Every element starts a multiple of this after the span does. It is 0 for a lone element.
     period: usize,
@@ -35,12 +37,19 @@ impl Footprint {
             }
             _ => (1, 1),
         };
+        use DeviceType::{Metal, OpenCl, Vulkan, WebGpu};
+        let is_handle = matches!(device.device_type(), OpenCl | Vulkan | Metal | WebGpu);
         Self {
             device: (!device.is_host_readable()).then_some(device),
+            buffer: if is_handle { data } else { 0 },
             span: data.wrapping_add_signed(start)..data.wrapping_add_signed(end),
             period,
             element_size,
         }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.span.len()
     }
 
     pub(super) fn has_span_of(&self, other: &Self) -> bool {
@@ -50,7 +59,8 @@ impl Footprint {
     /// `false` is certain. It is the answer for spans apart, and for regular interleaving.
     fn may_meet(&self, other: &Self) -> bool {
         let (a, b) = (&self.span, &other.span);
-        if self.device != other.device || a.start.max(b.start) >= a.end.min(b.end) {
+        let same_space = (self.device, self.buffer) == (other.device, other.buffer);
+        if !same_space || a.start.max(b.start) >= a.end.min(b.end) {
             return false;
         }
         let (low, high) = if a.start <= b.start {
@@ -123,8 +133,22 @@ impl Claim {
             if usage == Use::Write {
                 entry.usage = usage;
             }
-            return Ok(());
+        } else {
+            self.record(&mut entries, footprint, usage);
         }
+        Ok(())
+    }
+
+    /// A claim of its own for a copy, which keeps writers away only for as long as that takes.
+    pub(super) fn for_copy(&self, footprint: &Footprint) -> Result<Self, Use> {
+        let (mut entries, claim) = (ledger(), Self::default());
+        self.check(&entries, footprint, Use::Read)?;
+        claim.record(&mut entries, footprint, Use::Read);
+        Ok(claim)
+    }
+
+    #[inline]
+    fn record(&self, entries: &mut Vec<Entry>, footprint: &Footprint, usage: Use) {
         let hold = |is_held: &'static AtomicBool| {
             is_held.store(true, Relaxed);
             self.0.store(ptr::from_ref(is_held).cast_mut(), Relaxed);
@@ -141,12 +165,6 @@ impl Claim {
             Some(entry) => *entry = hold(entry.is_held),
             None => entries.push(hold(Box::leak(Box::default()))),
         }
-        Ok(())
-    }
-
-    /// Checks that no other array writes the memory, and records nothing.
-    pub(super) fn check_readable(&self, footprint: &Footprint) -> Result<(), Use> {
-        self.check(&ledger(), footprint, Use::Read)
     }
 }
 

@@ -7,7 +7,7 @@ use pyo3::types::{PyCapsule, PyDict, PyString};
 use pyo3::{intern, prelude::*};
 
 use super::capsule::{Named, consume, contents};
-use super::{Array, Stream, array::Source, request, table, torch::Torch};
+use super::{Array, Producer, Stream, array::Source, request, table, torch::Torch};
 
 /// Imports for use on the device's default stream.
 impl<'py> FromPyObject<'_, 'py> for Array {
@@ -51,7 +51,19 @@ impl Array {
     /// The array as it is now, if it came from an object that can free exported host memory.
     pub(super) fn import_again(&self, py: Python<'_>) -> PyResult<Option<Self>> {
         let source = self.source().filter(|_| self.device().is_host_readable());
-        source.map(|source| source.extract(py)).transpose()
+        let Some(source) = source.map(|source| source.bind(py)) else {
+            return Ok(None);
+        };
+        // Asked first, so that no Python runs between the import and its use.
+        let room = Torch::of(source).map(|_| Torch::room(source)).transpose()?;
+        let now = import(source, None)?;
+        match (room, now.memory.footprint.len()) {
+            (Some(room), needed) if room < needed => Err(now.cannot(
+                "read",
+                format_args!("its storage has shrunk to {room} of its {needed} bytes"),
+            )),
+            _ => Ok(Some(now)),
+        }
     }
 
     /// Has the object that this array came from make `stream` wait for it.
@@ -73,12 +85,31 @@ fn import(object: &Bound<'_, PyAny>, stream: Option<i128>) -> PyResult<Array> {
     let torch = Torch::of(object);
     let by_table = match torch {
         Some(torch) => torch.import(object)?,
+        None if object.is_instance_of::<Producer>() => {
+            return from_producer(object.cast()?, stream);
+        }
         None => table::import(object),
     };
     if let Some(array) = by_table {
         return Ok(array);
     }
     let source = torch.map_or(Source::Object(object), |_| Source::Resizable(object));
+    from_capsule(&call_dlpack(object, stream)?, source)
+}
+
+/// Skips our own table, whose export of a device tensor would run the hooks and then be dropped.
+#[inline(never)]
+fn from_producer(object: &Bound<'_, Producer>, stream: Option<i128>) -> PyResult<Array> {
+    let producer = object.get();
+    if object.is_exact_instance_of::<Producer>()
+        && let Some(array) = producer.hand_back(object.py(), stream)?
+    {
+        return Ok(array);
+    }
+    let source = match producer.array().source() {
+        Some(_) => Source::Resizable(object),
+        None => Source::Object(object),
+    };
     from_capsule(&call_dlpack(object, stream)?, source)
 }
 

@@ -4,7 +4,8 @@ use std::{ffi::c_void, sync::Arc};
 
 use dlport::{DType, Device, capped};
 
-use super::{claims::Footprint, owner::PythonOwner};
+use super::claims::Footprint;
+use super::owner::{PythonOwner, RustOwner};
 use crate::{Tensor, TensorLayout, tensor::Rights};
 
 /// What Python may be given of the memory.
@@ -23,18 +24,23 @@ pub(super) enum Access {
 
 pub(super) enum Keeper {
     Python(PythonOwner),
-    Rust { _tensor: Box<Tensor> },
+    Rust { _owner: RustOwner },
 }
 
 /// A layout of any rank cap, so that an ordinary import does not pay for 64 axes.
 pub(super) trait Axes: Send + Sync {
     fn shape(&self) -> &[usize];
+    fn strides(&self) -> &[i64];
     fn widened(&self) -> TensorLayout;
 }
 
 impl<const N: usize> Axes for capped::Layout<N> {
     fn shape(&self) -> &[usize] {
         self.shape()
+    }
+
+    fn strides(&self) -> &[i64] {
+        self.strides()
     }
 
     fn widened(&self) -> TensorLayout {

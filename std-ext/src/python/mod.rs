@@ -21,6 +21,7 @@ mod array;
 mod capsule;
 mod claims;
 mod errors;
+mod export;
 mod hooks;
 mod import;
 mod memory;

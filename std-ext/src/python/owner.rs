@@ -5,6 +5,8 @@ use std::{mem::ManuallyDrop, ptr};
 use dlport::Owner;
 use pyo3::{ffi, prelude::*};
 
+use crate::Tensor;
+
 /// Runs a deleter, which may call into Python, with the pending exception set aside.
 ///
 /// # Safety
@@ -21,6 +23,45 @@ pub(super) unsafe fn keeping_exception(delete: impl FnOnce()) {
         ffi::PyErr_Fetch(&mut class, &mut value, &mut traceback);
         delete();
         ffi::PyErr_Restore(class, value, traceback);
+    }
+}
+
+/// Runs a deleter on an attached thread, with the pending exception set aside.
+///
+/// `Python::attach` and `Py` trust pyo3's own count, which is wrong when a framework that was
+/// called from Rust has released the GIL and then deletes a tensor of ours.
+///
+/// # Safety
+/// The interpreter must be running.
+#[inline]
+unsafe fn attached(delete: impl FnOnce()) {
+    // SAFETY: any thread may attach to a running interpreter.
+    unsafe {
+        let state = ffi::PyGILState_Ensure();
+        keeping_exception(delete);
+        ffi::PyGILState_Release(state);
+    }
+}
+
+/// Owns a tensor from Rust, whose storage may hold a `Py` or call `Python::attach`.
+///
+/// Only on a thread that Python knows can pyo3's count be wrong, so no other waits for the GIL.
+pub(super) struct RustOwner(Option<Box<Tensor>>);
+
+impl RustOwner {
+    pub(super) fn new(tensor: Tensor) -> Self {
+        Self(Some(Box::new(tensor)))
+    }
+}
+
+impl Drop for RustOwner {
+    fn drop(&mut self) {
+        // SAFETY: any thread may ask these two, and the first says that the interpreter is running.
+        unsafe {
+            if ffi::Py_IsInitialized() != 0 && !ffi::PyGILState_GetThisThreadState().is_null() {
+                attached(|| drop(self.0.take()));
+            }
+        }
     }
 }
 
@@ -49,19 +90,15 @@ impl PythonOwner {
 impl Drop for PythonOwner {
     #[inline]
     fn drop(&mut self) {
-        // `Python::attach` and `Py` trust pyo3's own count, which is wrong when a framework that
-        // was called from Rust has released the GIL and then deletes a tensor of ours.
-        // SAFETY: any thread may attach to a running interpreter, and neither field is used again.
+        // SAFETY: the interpreter is running, and neither field is used again.
         unsafe {
             if ffi::Py_IsInitialized() != 0 {
-                let state = ffi::PyGILState_Ensure();
-                keeping_exception(|| {
+                attached(|| {
                     ManuallyDrop::drop(&mut self.managed);
                     if let Some(source) = self.source.take() {
                         ffi::Py_DECREF(source.into_ptr());
                     }
                 });
-                ffi::PyGILState_Release(state);
             }
         }
     }

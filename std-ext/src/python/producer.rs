@@ -1,16 +1,17 @@
 //! The producer's side of the protocol.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use dlport::abi::{DLDevice, DLManagedTensor, DLManagedTensorVersioned};
-use dlport::{Device, Flags, Managed};
+use dlport::{Device, Flags};
 use pyo3::prelude::*;
 
-use super::capsule::{Named, Watched, Witness};
+use super::capsule::{Named, Watched};
 use super::hooks::{Hooks, NoHooks};
+use super::memory::{Access, Memory};
 use super::request::{self, Request};
-use super::{Array, Stream, memory::Access, table};
-use crate::{Tensor, TensorLayout, TensorView};
+use super::{Array, Stream, table};
+use crate::Tensor;
 
 /// The Python object that a returned [`Tensor`] or [`Array`] becomes. Any `from_dlpack` takes it,
 /// any number of times.
@@ -39,21 +40,17 @@ use crate::{Tensor, TensorLayout, TensorView};
 /// ```
 #[pyclass(frozen, subclass, module = "dlport")]
 pub struct Producer {
-    array: Array,
-    /// The same memory, to describe and to export. Its elements are never read.
-    tensor: Tensor,
-    hooks: Box<dyn Hooks>,
+    /// Not an `Array`, whose claim would last for as long as Python keeps this object.
+    memory: Arc<Memory>,
+    hooks: Option<Box<dyn Hooks>>,
     allows_negative_strides: bool,
 }
 
 impl From<Array> for Producer {
     fn from(array: Array) -> Self {
         Self {
-            // SAFETY: its elements are never read.
-            tensor: unsafe { array.memory.tensor(()) },
-            // The claim goes: its views have ended, and Python may keep this object for good.
-            array: Array::new(array.memory),
-            hooks: Box::new(NoHooks),
+            memory: array.memory,
+            hooks: None,
             allows_negative_strides: false,
         }
     }
@@ -86,7 +83,7 @@ impl Producer {
     /// every stream, and an array from Python is synchronised by the object that it came from.
     #[must_use]
     pub fn with_hooks(mut self, hooks: impl Hooks) -> Self {
-        self.hooks = Box::new(hooks);
+        self.hooks = Some(Box::new(hooks));
         self
     }
 
@@ -99,20 +96,45 @@ impl Producer {
     }
 
     pub(super) fn device(&self) -> Device {
-        self.array.device()
+        self.memory.device
+    }
+
+    pub(super) fn array(&self) -> Array {
+        Array::new(self.memory.clone())
+    }
+
+    fn hooks(&self) -> &dyn Hooks {
+        self.hooks.as_deref().unwrap_or(&NoHooks)
     }
 
     /// Why the consumer cannot have the memory itself, if it cannot.
     fn obstacle(&self, device: Device, has_flags: bool) -> Option<&'static str> {
-        match self.array.memory.access {
+        match self.memory.access {
             _ if device != self.device() => Some("the consumer wants it on another device"),
             Access::Withheld => Some("Rust still reads it, and a consumer may write it"),
             Access::ReadOnly if !has_flags => Some("the legacy ABI cannot mark it read-only"),
-            _ if !self.allows_negative_strides && runs_backwards(&self.tensor) => {
+            _ if !self.allows_negative_strides && self.memory.runs_backwards() => {
                 Some("some consumers abort on negative strides")
             }
             _ => None,
         }
+    }
+
+    /// The array that a round trip through `__dlpack__` would give, where that is this one.
+    ///
+    /// Each round trip would add an owner, so `x = f(x)` in a loop would build a chain of them that
+    /// overflows the stack when it is dropped.
+    pub(super) fn hand_back(
+        &self,
+        py: Python<'_>,
+        stream: Option<i128>,
+    ) -> PyResult<Option<Array>> {
+        let keeps_access = matches!(self.memory.access, Access::Writable | Access::ReadOnly);
+        if !keeps_access || self.hooks.is_some() || self.obstacle(self.device(), true).is_some() {
+            return Ok(None);
+        }
+        self.make_ready(py, Stream::decode(stream, self.device())?)?;
+        Ok(Some(self.array()))
     }
 
     pub(super) fn export<A: Named>(
@@ -120,31 +142,32 @@ impl Producer {
         py: Python<'_>,
         request: Request,
     ) -> PyResult<Watched<A>> {
-        let array = &self.array;
         match (request.copy, self.obstacle(request.device, A::HAS_FLAGS)) {
-            (Some(false), Some(reason)) => Err(array.cannot("export without copying", reason)),
+            (Some(false), Some(reason)) => {
+                Err(self.array().cannot("export without copying", reason))
+            }
             (Some(true), _) | (None, Some(_)) => self.export_copy(py, request),
             (_, None) => {
-                self.check_unmoved(py)?;
-                let flags = match array.memory.access {
+                let flags = match self.memory.access {
                     Access::Writable | Access::Copied => Flags::empty(),
                     _ if A::HAS_FLAGS => Flags::READ_ONLY,
                     _ => Flags::empty(),
                 };
                 // SAFETY: the memory is not withheld, so Rust does not rely on its staying
                 // unchanged, unless the caller of `shared` promised that it will.
-                let export = unsafe { share(&self.tensor, flags) }?;
-                if request.stream != Stream::Unsynchronized {
-                    self.hooks.synchronize(py, array, request.stream)?;
-                }
+                let export = unsafe { self.array().share(flags) }?;
+                self.make_ready(py, request.stream)?;
                 Ok(export)
             }
         }
     }
 
-    /// Refuses memory that PyTorch has freed since the import.
-    fn check_unmoved(&self, py: Python<'_>) -> PyResult<()> {
-        let array = &self.array;
+    /// Synchronises, and refuses memory that PyTorch has freed since the import.
+    fn make_ready(&self, py: Python<'_>, stream: Stream) -> PyResult<()> {
+        let array = self.array();
+        if stream != Stream::Unsynchronized {
+            self.hooks().synchronize(py, &array, stream)?;
+        }
         if array.is_on_cpu()
             && let Some(now) = array.import_again(py)?
             && !now.memory.footprint.has_span_of(&array.memory.footprint)
@@ -155,61 +178,17 @@ impl Producer {
     }
 
     fn export_copy<A: Named>(&self, py: Python<'_>, request: Request) -> PyResult<Watched<A>> {
-        let array = &self.array;
-        let mut copy = self.hooks.copy(py, array, request.device, request.stream)?;
-        let (dtype, shape, device) = (copy.dtype(), copy.shape(), copy.device());
-        if (dtype, shape, device) != (array.dtype(), array.shape(), request.device) {
-            let reason = format_args!(
-                "the copy for {} is {dtype}{shape:?} on {device}",
-                request.device
-            );
-            return Err(array.cannot("export", reason));
+        let (array, device) = (self.array(), request.device);
+        let copy = Self::from(self.hooks().copy(py, &array, device, request.stream)?).array();
+        if (copy.dtype(), copy.shape(), copy.device()) != (array.dtype(), array.shape(), device) {
+            return Err(array.cannot("export", format_args!("the copy for {device} is {copy}")));
         }
-        if !copy.is_writable() || runs_backwards(&copy) {
+        if !copy.is_writable() || copy.memory.runs_backwards() {
             return Err(array.cannot("export", "its copy is shared or has negative strides"));
         }
         // SAFETY: this is the only handle to writable memory, and it is dropped here.
-        unsafe { share(&copy, Flags::IS_COPIED) }
+        unsafe { copy.share(Flags::IS_COPIED) }
     }
-}
-
-fn runs_backwards(tensor: &Tensor) -> bool {
-    let mut axes = tensor.shape().iter().zip(tensor.strides());
-    !tensor.is_empty() && axes.any(|(&extent, &stride)| extent > 1 && stride < 0)
-}
-
-/// # Safety
-/// As for [`Tensor::share`].
-unsafe fn share<A: Named>(tensor: &Tensor, flags: Flags) -> PyResult<Watched<A>> {
-    let export = || -> Result<_, dlport::Error> {
-        let layout = plain_layout(tensor)?;
-        let owner = (Witness::new(), tensor.clone());
-        let witness = owner.0.number();
-        // SAFETY: the layout addresses the same elements, which the owner keeps live and the view
-        // only describes. The caller vouches for the flags.
-        let managed = unsafe {
-            let view = TensorView::from_raw_parts(tensor.base_ptr(), tensor.device(), layout)?;
-            Managed::export_unchecked(&view, flags, || owner)
-        }?;
-        Ok(Watched { managed, witness })
-    };
-    Ok(export().map_err(tensor.cannot("export"))?)
-}
-
-/// Has 1 for each wild stride that addresses nothing, since PyTorch judges those too.
-fn plain_layout(tensor: &Tensor) -> Result<TensorLayout, dlport::Error> {
-    let layout = tensor.layout();
-    let plain = |(&extent, &stride): (&usize, &i64)| match stride {
-        0..=0x7fff_ffff => stride,
-        _ if extent == 1 || tensor.is_empty() => 1,
-        _ => stride,
-    };
-    let strides = tensor.shape().iter().zip(tensor.strides()).map(plain);
-    if strides.clone().eq(tensor.strides().iter().copied()) {
-        return Ok(layout);
-    }
-    TensorLayout::new(tensor.dtype(), tensor.shape(), &strides.collect::<Vec<_>>())?
-        .with_byte_offset(layout.byte_offset())
 }
 
 #[pymethods]
@@ -253,13 +232,13 @@ impl Producer {
     }
 
     fn __repr__(&self) -> String {
-        format!("<DLPack producer of {}>", self.array)
+        format!("<DLPack producer of {}>", self.array())
     }
 }
 
 impl fmt::Debug for Producer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Producer").field(&self.array).finish()
+        f.debug_tuple("Producer").field(&self.array()).finish()
     }
 }
 

@@ -51,10 +51,21 @@ impl Torch {
         object.get_type_ptr().cast() == self.class.as_ptr()
     }
 
-    /// Scans the bases, since `isinstance` would run PyTorch's metaclass for every NumPy array.
+    /// `isinstance` would run PyTorch's metaclass for every NumPy array.
     fn is_base_of(&self, object: &Bound<'_, PyAny>) -> bool {
-        let bases = object.get_type().mro();
-        bases.iter_borrowed().any(|base| base.is(&self.class))
+        // SAFETY: the thread is attached, and both are live classes.
+        unsafe { ffi::PyType_IsSubtype(object.get_type_ptr(), self.class.as_ptr().cast()) != 0 }
+    }
+
+    /// How many bytes the storage has from element 0 on. It can shrink beneath its tensors, whose
+    /// exports then describe memory that is not there.
+    pub(super) fn room(tensor: &Bound<'_, PyAny>) -> PyResult<usize> {
+        let py = tensor.py();
+        let ask = |object: &Bound<'_, PyAny>, name| object.call_method0(name)?.extract::<usize>();
+        let storage = tensor.call_method0(intern!(py, "untyped_storage"))?;
+        let skipped = ask(tensor, intern!(py, "storage_offset"))?
+            .saturating_mul(ask(tensor, intern!(py, "element_size"))?);
+        Ok(ask(&storage, intern!(py, "nbytes"))?.saturating_sub(skipped))
     }
 
     /// Imports through the table, or gives `None` to leave the tensor to `__dlpack__`.

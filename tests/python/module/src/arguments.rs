@@ -1,5 +1,7 @@
 //! Functions that take arrays.
 
+use std::{thread, time::Duration};
+
 use dlport_std::python::{Array, Producer};
 use dlport_std::{DType, Error, Expect, Tensor};
 use pyo3::{prelude::*, types::PyBytes};
@@ -20,7 +22,7 @@ pub fn describe(array: Array) -> Description {
     Description {
         dtype: array.dtype().to_string(),
         shape: array.shape().to_vec(),
-        strides: array.layout().strides().to_vec(),
+        strides: array.strides().to_vec(),
         address: array.as_ptr().addr(),
         device: array.device().to_string(),
         writable: array.is_writable(),
@@ -69,6 +71,21 @@ pub fn copy_into(source: Array, mut out: Array) -> Result<Array, Error> {
     let (from, mut to) = unsafe { (source.view::<f32>()?, out.view_mut::<f32>()?) };
     to.copy_from(&from)?;
     Ok(out)
+}
+
+/// Copies `source`, while another thread tries to fill `out` with ones, from its end.
+#[pyfunction]
+pub fn copied_beside_a_writer(py: Python<'_>, source: Array, mut out: Array) -> PyResult<Tensor> {
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            thread::sleep(Duration::from_millis(1));
+            // SAFETY: the tests leave the array alone.
+            if let Ok(Ok(bytes)) = unsafe { out.raw_view_mut() }.map(|view| view.into_bytes()) {
+                bytes.rchunks_mut(4096).for_each(|page| page.fill(1));
+            }
+        });
+        source.to_tensor(py)
+    })
 }
 
 #[pyfunction]

@@ -9,7 +9,9 @@ use crate::results::Owned;
 struct Driver(Py<PyAny>);
 
 impl Hooks for Driver {
-    fn synchronize(&self, py: Python<'_>, _: &Array, stream: Stream) -> PyResult<()> {
+    fn synchronize(&self, py: Python<'_>, array: &Array, stream: Stream) -> PyResult<()> {
+        // SAFETY: the view ends at once.
+        unsafe { array.raw_view() }?;
         let answer = (self.0).call_method1(py, "synchronize", (format!("{stream:?}"),))?;
         assert!(answer.is_none(py), "the driver asked for a panic");
         Ok(())
@@ -25,6 +27,11 @@ impl Hooks for Driver {
 #[pyfunction]
 pub fn with_hooks(tensor: &mut Owned, driver: Py<PyAny>) -> Producer {
     Producer::from(tensor.take()).with_hooks(Driver(driver))
+}
+
+#[pyfunction]
+pub fn forward_with_hooks(array: Array, driver: Py<PyAny>) -> Producer {
+    Producer::from(array).with_hooks(Driver(driver))
 }
 
 /// `choose` is given the device's name, and answers with a stream's name or address.

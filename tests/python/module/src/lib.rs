@@ -17,13 +17,15 @@ use pyo3::prelude::*;
 mod dlport_check {
     #[pymodule_export]
     use crate::arguments::{
-        Held, bools, copied, copy_into, describe, floats, forward, forward_as_it_is, image_height,
-        sum_both, viewed_bytes,
+        Held, bools, copied, copied_beside_a_writer, copy_into, describe, floats, forward,
+        forward_as_it_is, image_height, sum_both, viewed_bytes,
     };
     #[pymodule_export]
-    use crate::devices::{import_on, with_hooks};
+    use crate::devices::{forward_with_hooks, import_on, with_hooks};
     #[pymodule_export]
-    use crate::lifetimes::{careless_capsule, drop_at_exit, drop_on_a_thread, live_owners};
+    use crate::lifetimes::{
+        careless_capsule, drop_at_exit, drop_on_a_thread, live_owners, tensor_calling,
+    };
     #[pymodule_export]
     use crate::results::{Image, Owned};
     #[cfg(feature = "prepared")]

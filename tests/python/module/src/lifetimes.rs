@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::{ffi::c_int, sync::Mutex, thread};
 
-use dlport_std::{Error, Flags, Versioned, View, python::Array};
+use dlport_std::{Error, Flags, Tensor, Versioned, View, python::Array};
 use pyo3::{ffi, prelude::*};
 
 static LIVE: AtomicIsize = AtomicIsize::new(0);
@@ -58,6 +58,25 @@ pub fn careless_capsule(py: Python<'_>, on_delete: Py<PyAny>) -> Result<Bound<'_
         let capsule = ffi::PyCapsule_New(tensor.into_raw().cast(), name, None);
         Ok(Bound::from_owned_ptr_or_err(py, capsule)?)
     }
+}
+
+/// An owner that calls Python when it is dropped, in safe code.
+struct Attaches(Py<PyAny>);
+
+impl Drop for Attaches {
+    fn drop(&mut self) {
+        Python::attach(|py| self.0.call0(py).map(drop)).expect("the callback succeeds");
+    }
+}
+
+/// An empty tensor of Rust's, whose owner calls `on_drop`.
+#[pyfunction]
+pub fn tensor_calling(on_drop: Py<PyAny>) -> Result<Tensor, Error> {
+    let view = View::<f32>::from_slice(&[], &[0])?;
+    // SAFETY: there are no elements.
+    let export =
+        unsafe { Versioned::export_unchecked(&view, Flags::IS_COPIED, || Attaches(on_drop)) };
+    Ok(export?.try_into()?)
 }
 
 #[pyfunction]
