@@ -5,8 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::time::{ClockId, clock_gettime};
-
 use crate::case::{Buffer, Case};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,10 +49,10 @@ impl Clock {
         let turn = Instant::now();
         let mut best = Duration::MAX;
         for runs in 1.. {
-            // The wall clock is the finer, but counts the time that other programs had the core.
-            let (used, started) = (cpu_time(), Instant::now());
+            // Not the thread's CPU clock, which in a virtual machine can read too little, even 0.
+            let started = Instant::now();
             (0..self.batch).for_each(|_| call());
-            best = best.min(started.elapsed()).min(cpu_time() - used);
+            best = best.min(started.elapsed());
             let spent = turn.elapsed();
             if runs >= least_runs && spent >= least_time || spent > Duration::from_millis(50) {
                 break;
@@ -62,12 +60,6 @@ impl Clock {
         }
         best.as_secs_f64() / f64::from(self.batch)
     }
-}
-
-fn cpu_time() -> Duration {
-    clock_gettime(ClockId::ThreadCPUTime)
-        .try_into()
-        .expect("not negative")
 }
 
 /// The rates of memcpy and of each contender, in GB/s. Panics if one gives a wrong value.
