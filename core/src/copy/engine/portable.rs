@@ -28,6 +28,7 @@ pub(super) fn kernel(plane: &Plane<'_>) -> Kernel {
             4 => with::<Bytes<4>>(plane),
             5..8 => with::<BothEnds<4>>(plane),
             8 => with::<Bytes<8>>(plane),
+            12 if !plane.offsets.is_empty() => gather_twelves,
             12 => with::<Bytes<12>>(plane),
             9..16 => with::<BothEnds<8>>(plane),
             16 => with::<Bytes<16>>(plane),
@@ -145,6 +146,37 @@ unsafe fn gather<C: Cell>(plane: &Plane<'_>, mut at: Cursor) {
             // SAFETY: the destination is dense along `x`, and the table has the source's cells.
             unsafe { C::copy(next.offset(0, offset), size) };
             next = next.offset(size as isize, 0);
+        }
+        at = at.step(y, 1);
+    }
+}
+
+/// As [`gather`] for cells of 12 bytes, where stores are the limit: two cells take three, not four.
+unsafe fn gather_twelves(plane: &Plane<'_>, mut at: Cursor) {
+    let Plane { y, offsets, .. } = *plane;
+    let (pairs, odd) = offsets.as_chunks::<2>();
+    for _ in 0..y.extent {
+        let mut next = at;
+        // SAFETY: the destination is dense along `x`, and the table has the source's cells. Each
+        // read lies in one cell, and the three words are the 24 bytes of two.
+        unsafe {
+            for &[first, second] in pairs {
+                let half = |offset| {
+                    let bytes = next.offset(0, offset).src.cast::<[u8; 4]>().read();
+                    u64::from(u32::from_le_bytes(bytes))
+                };
+                let middle = half(first.wrapping_add(8)) | half(second) << 32;
+                Bytes::<8>::copy(next.offset(0, first), 8);
+                next.dst
+                    .add(8)
+                    .cast::<[u8; 8]>()
+                    .write(middle.to_le_bytes());
+                Bytes::<8>::copy(next.offset(16, second.wrapping_add(4)), 8);
+                next = next.offset(24, 0);
+            }
+            if let &[last] = odd {
+                Bytes::<12>::copy(next.offset(0, last), 12);
+            }
         }
         at = at.step(y, 1);
     }
