@@ -91,8 +91,9 @@ pub(super) unsafe fn strips<T: Tile>(plane: &Plane<'_>, at: Cursor) {
     for panel in pieces(0..y.extent, const { PANEL / T::CELL }) {
         for strip in pieces(0..x.extent, width) {
             let start = strip.start.min(x.extent.wrapping_sub(T::WIDTH));
-            let rows = starts(panel.clone(), T::HEIGHT, y.extent)
-                .map(|row| at.step(x, start).step(y, row));
+            let corner = at.step(x, start);
+            // No `map`: an adapter lacks this function's target feature, so its closure is a call.
+            let rows = starts(panel.clone(), T::HEIGHT, y.extent);
             let extent = strip.end.wrapping_sub(start);
             // The same loop twice, so that the usual one has a constant length and is unrolled.
             if extent == narrow {
@@ -100,7 +101,7 @@ pub(super) unsafe fn strips<T: Tile>(plane: &Plane<'_>, at: Cursor) {
                     // SAFETY: the strip is at least a tile wide, and `starts` keeps it in the plane.
                     unsafe {
                         line::<T>(
-                            row,
+                            corner.step(y, row),
                             Axis {
                                 extent: narrow,
                                 ..x
@@ -114,7 +115,15 @@ pub(super) unsafe fn strips<T: Tile>(plane: &Plane<'_>, at: Cursor) {
             } else {
                 for row in rows {
                     // SAFETY: as above.
-                    unsafe { line::<T>(row, Axis { extent, ..x }, T::WIDTH, y.dst, x.src) };
+                    unsafe {
+                        line::<T>(
+                            corner.step(y, row),
+                            Axis { extent, ..x },
+                            T::WIDTH,
+                            y.dst,
+                            x.src,
+                        )
+                    };
                 }
             }
         }
