@@ -16,7 +16,7 @@ use super::super::{
         plane::{Axis, LINE, pieces},
     },
     Cursor, Kernel, Plane, Tile,
-    sweep::{PANEL, line, starts, transposed_axes},
+    sweep::{PANEL, line, transposed_axes},
 };
 
 /// The smallest copy that is taken to outgrow the caches.
@@ -88,22 +88,30 @@ unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
                 unsafe { fill::<T>(Cursor { dst: stage, src }, pitch, cells) };
 
                 let done = (rows.start - panel.start) * T::CELL;
-                let mut bursts = next_bursts(corner, cells, done, panel.len() * T::CELL);
-                for row in rows {
-                    // Between the stores, so that reading and writing overlap.
-                    let share = cells.extent.div_ceil(BURST_LINES * height);
-                    bursts.by_ref().take(share).for_each(prefetch_burst);
-
-                    let dst = at.step(y, row).dst;
-                    let src = stage
-                        .wrapping_add((row - top) * pitch)
-                        .wrapping_sub(first * T::CELL);
-                    let phase = dst.addr() % LINE;
-                    let bytes = strip.start.saturating_sub(phase)
-                        ..(strip.start + width - phase).min(row_bytes);
-                    // SAFETY: the bytes lie in the row, and in the staged cells, since the row's
-                    // phase is between the least and the most. No other strip has them.
-                    unsafe { write_through(Cursor { dst, src }, bytes) };
+                let bursts = next_bursts(corner, cells, done, panel.len() * T::CELL);
+                let block = Block {
+                    at: Cursor {
+                        dst: at.step(y, rows.start).dst,
+                        src: stage
+                            .wrapping_add((rows.start - top) * pitch)
+                            .wrapping_sub(first * T::CELL),
+                    },
+                    rows: Axis {
+                        extent: rows.len(),
+                        dst: y.dst,
+                        src: pitch as isize,
+                    },
+                    strip: strip.start..strip.start + width,
+                    row_bytes,
+                };
+                let share = cells.extent.div_ceil(BURST_LINES * height);
+                // SAFETY: each row's part of the strip is in the staged cells, since the row's
+                // phase is between the least and the most. No other strip has those bytes.
+                unsafe {
+                    block.write_lines(bursts, share);
+                    if strip.start == 0 || block.strip.end > row_bytes {
+                        block.write_ends();
+                    }
                 }
             }
         }
@@ -123,8 +131,17 @@ unsafe fn fill<T: Tile>(at: Cursor, pitch: usize, x: Axis) {
         dst: pitch as isize,
         src: T::CELL as isize,
     };
-    for column in starts(0..x.extent, T::WIDTH, x.extent) {
-        // SAFETY: `starts` keeps the tiles inside the block.
+    // From both ends in turn. At a steady stride the hardware would prefetch rows beyond the last,
+    // which can halve the rate.
+    let count = x.extent.div_ceil(T::WIDTH);
+    for turn in 0..count {
+        let index = if turn % 2 == 0 {
+            turn / 2
+        } else {
+            count - 1 - turn / 2
+        };
+        let column = (index * T::WIDTH).min(x.extent - T::WIDTH);
+        // SAFETY: the last tiles move back to stay inside the block.
         unsafe { line::<T>(at.step(x, column), y, T::HEIGHT, y.dst, x.src) };
     }
 }
@@ -156,30 +173,76 @@ fn prefetch_burst(burst: *const u8) {
     }
 }
 
-/// Copies a range of bytes: whole lines past the caches, and the ends through them.
+/// Staged rows on their way out.
 ///
-/// # Safety
-///
-/// The range is readable and writable from the cursor, and is not touched again before a fence.
-#[inline]
-#[target_feature(enable = "avx2")]
-unsafe fn write_through(at: Cursor, Range { mut start, end }: Range<usize>) {
-    let part = |start: usize| at.offset(start as isize, start as isize);
-    let head = (part(start).dst.addr().wrapping_neg() % LINE).min(end.saturating_sub(start));
-    // SAFETY: the head, the whole lines and the tail lie in the range, and the lines are aligned.
-    unsafe {
-        if head > 0 {
-            ptr::copy_nonoverlapping(part(start).src, part(start).dst, head);
-            start += head;
+/// Both writers need AVX2, and each row's part of the strip to be readable in the stage, writable
+/// in the destination, and not touched again before a fence.
+struct Block {
+    /// Byte 0 of the first row, which the stage need not hold.
+    at: Cursor,
+    rows: Axis,
+    /// Whole lines, in bytes from the start of the line in which a destination row starts.
+    strip: Range<usize>,
+    /// At least a line.
+    row_bytes: usize,
+}
+
+impl Block {
+    /// Each row from the start of its first line, and the range that its own bytes have from there.
+    #[inline(always)]
+    fn rows(&self) -> impl Iterator<Item = (Cursor, Range<usize>)> {
+        let Self {
+            at,
+            rows,
+            row_bytes,
+            ..
+        } = *self;
+        (0..rows.extent).map(move |row| {
+            let row = at.step(rows, row);
+            let phase = row.dst.addr() % LINE;
+            let back = -(phase as isize);
+            (row.offset(back, back), phase..phase + row_bytes)
+        })
+    }
+
+    /// Writes the whole lines past the caches, with `share` of the bursts before each row, so that
+    /// reading and writing overlap.
+    ///
+    /// Not inlined, and without calls: a register spilled between the stores stalls them.
+    #[inline(never)]
+    #[target_feature(enable = "avx2")]
+    unsafe fn write_lines(&self, mut bursts: impl Iterator<Item = *const u8>, share: usize) {
+        let Range { start, end } = self.strip;
+        for (row, own) in self.rows() {
+            bursts.by_ref().take(share).for_each(prefetch_burst);
+            let mut line = start.max(if own.start > 0 { LINE } else { 0 });
+            while line + LINE <= end.min(own.end) {
+                let Cursor { dst, src } = row.offset(line as isize, line as isize);
+                // SAFETY: the line lies in the row and in the strip, and is aligned.
+                unsafe {
+                    let halves = [src, src.add(32)].map(|half| _mm256_loadu_si256(half.cast()));
+                    _mm256_stream_si256(dst.cast(), halves[0]);
+                    _mm256_stream_si256(dst.add(32).cast(), halves[1]);
+                }
+                line += LINE;
+            }
         }
-        while start + LINE <= end {
-            let Cursor { dst, src } = part(start);
-            _mm256_stream_si256(dst.cast(), _mm256_loadu_si256(src.cast()));
-            _mm256_stream_si256(dst.add(32).cast(), _mm256_loadu_si256(src.add(32).cast()));
-            start += LINE;
-        }
-        if start < end {
-            ptr::copy_nonoverlapping(part(start).src, part(start).dst, end - start);
+    }
+
+    /// Writes the lines that a row has only a part of, through the caches.
+    #[inline(always)]
+    unsafe fn write_ends(&self) {
+        for (row, own) in self.rows() {
+            for part in [
+                own.start..own.start.next_multiple_of(LINE),
+                own.end / LINE * LINE..own.end,
+            ] {
+                if !part.is_empty() && self.strip.contains(&part.start) {
+                    let Cursor { dst, src } = row.offset(part.start as isize, part.start as isize);
+                    // SAFETY: the part lies in the row, and in one line, which is in the strip.
+                    unsafe { ptr::copy_nonoverlapping(src, dst, part.len()) };
+                }
+            }
         }
     }
 }
