@@ -197,10 +197,8 @@ fn bools_stay_valid_after_others_write_them() {
     }));
     assert!(unwound.is_err());
     // SAFETY: every `bool` is a byte.
-    assert_eq!(
-        unsafe { flags.as_ptr().cast::<[u8; 3]>().read() },
-        [0, 0, 1]
-    );
+    let bytes = unsafe { flags.as_ptr().cast::<[u8; 3]>().read() };
+    assert_eq!(bytes, [0, 0, 1]);
 
     let mut bytes = [0, 0];
     let mut raw = RawViewMut::from_bytes(&mut bytes, layout("bool", &[2], &[1])).unwrap();
