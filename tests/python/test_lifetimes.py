@@ -150,11 +150,10 @@ def allocated():
     return mallinfo.in_use + mallinfo.mapped + sys.getallocatedblocks()
 
 
-# JAX's own `from_dlpack` is too slow for a million in CI.
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CONSUMERS)
 def test_round_trips_leave_counts_and_memory_flat(name):
-    consume, trips = CONSUMERS[name], 100_000 if name == "jax" else 1_000_000
+    consume, trips = CONSUMERS[name], 1_000_000
     array = consume(floats().give())
 
     def after(count):

@@ -93,6 +93,9 @@ pub fn run(report: &mut Report, options: &Options) {
             Group::Python => python::run(report, mode),
         })
         .collect();
+    if options.check {
+        eprintln!("timed rows ran only briefly: their figures are not measurements");
+    }
     if options.json {
         figures
             .iter()
