@@ -83,7 +83,7 @@ fn strides_that_address_nothing_are_not_judged() {
     // To oneDNN, `i64::MIN` means "known only at run time".
     for stride in [i64::MIN, -1, 0, 1, i64::MAX] {
         assert_eq!(gather(&[2, 1, 2], &[4, stride, 1]).unwrap(), [0, 1, 4, 5]);
-        assert_eq!(gather(&[2, 0], &[stride, stride]).unwrap(), []);
+        assert!(gather(&[2, 0], &[stride, stride]).unwrap().is_empty());
     }
 }
 

@@ -47,8 +47,16 @@ fn every_order_of_dropping_releases_everything_once() {
         for &next in &order {
             handles[next] = None;
             let gone = |holders: &[usize]| holders.iter().all(|&it| handles[it].is_none());
-            assert_eq!(input_releases.count(), gone(&[0, 1, 3]).into(), "{order:?}");
-            assert_eq!(output_releases.count(), gone(&[0, 2]).into(), "{order:?}");
+            assert_eq!(
+                input_releases.count(),
+                usize::from(gone(&[0, 1, 3])),
+                "{order:?}"
+            );
+            assert_eq!(
+                output_releases.count(),
+                usize::from(gone(&[0, 2])),
+                "{order:?}"
+            );
             assert_eq!(live() == 0, gone(&[0, 1, 2, 4]), "{order:?}");
         }
     }

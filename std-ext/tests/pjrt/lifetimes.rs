@@ -37,7 +37,11 @@ fn every_order_of_dropping_a_view_releases_everything_once() {
         for &next in &order {
             handles[next] = None;
             let gone = |holders: &[Option<_>]| holders.iter().all(Option::is_none);
-            assert_eq!(releases.count(), gone(&handles[..3]).into(), "{order:?}");
+            assert_eq!(
+                releases.count(),
+                usize::from(gone(&handles[..3])),
+                "{order:?}"
+            );
             assert_eq!(live() == 0, gone(&handles[1..]), "{order:?}");
         }
     }
