@@ -147,7 +147,8 @@ impl<const N: usize> Imported<N> {
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
         // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed.
-        unsafe { self.place.typed_slice() }
+        // The slice is exactly those elements, checked to be valid `T`s.
+        unsafe { Ok(&*self.place.typed_slice()?) }
     }
 
     /// Views the elements as `T`s.

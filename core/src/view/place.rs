@@ -191,14 +191,12 @@ impl<const N: usize> Place<N> {
     /// The elements as a slice, if they are contiguous and pass [`check_typed`](Self::check_typed).
     ///
     /// # Safety
-    /// If the device is host-readable, the elements must be readable and unchanging for `'a`.
+    /// As for that check.
     #[inline]
-    pub(crate) unsafe fn typed_slice<'a, T: Element>(&self) -> Result<&'a [T], Error> {
-        // SAFETY: the check makes the elements valid `T`s, and the slice is exactly those elements.
-        unsafe {
-            self.check_typed::<T>()?;
-            Ok(&*self.dense(self.layout.len())?)
-        }
+    pub(crate) unsafe fn typed_slice<T: Element>(&self) -> Result<*mut [T], Error> {
+        // SAFETY: the caller's promise.
+        unsafe { self.check_typed::<T>() }?;
+        self.dense(self.layout.len())
     }
 
     /// Checks that each element can be written without touching another.

@@ -162,8 +162,9 @@ impl<'a, const N: usize> View<'a, Raw, N> {
     /// As for [`typed`](Self::typed), or if the view is not contiguous.
     #[inline]
     pub fn as_slice_of<T: Element>(&self) -> Result<&'a [T], Error> {
-        // SAFETY: invariant 1 lets us read the elements for `'a`.
-        unsafe { self.place.typed_slice() }
+        // SAFETY: invariant 1 lets us read the elements for `'a`. The slice is exactly those
+        // elements, checked to be valid `T`s.
+        unsafe { Ok(&*self.place.typed_slice()?) }
     }
 
     /// Views the elements as `T`s.

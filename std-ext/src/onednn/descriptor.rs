@@ -3,6 +3,7 @@
 use dlport::{DType, DTypeCode, ErrorKind, Expect, capped};
 
 use super::ffi::{self, dnnl_data_type_t};
+use crate::tensor::copy::check_host;
 
 const MAX_RANK: usize = ffi::DNNL_MAX_NDIMS as usize;
 
@@ -60,10 +61,7 @@ impl Description {
 }
 
 fn check<T, const N: usize>(view: &capped::View<'_, T, N>) -> Result<Layout, dlport::Error> {
-    let device = view.device();
-    if !device.is_host_readable() {
-        return Err(ErrorKind::NotHostReadable { device }.into());
-    }
+    check_host(view.device())?;
     view.check(&match view.dtype().size() {
         Some(size) => Expect::new().aligned(size),
         None => Expect::new().contiguous(),

@@ -6,10 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use dlport::{DType, DeviceType, ErrorKind, Expect, Raw, capped};
+use dlport::{DType, DeviceType, Expect, Raw, capped};
 
 use super::{Cause, Device, Plugin, client::IN_CALLBACK, dtype, ffi};
-use crate::{Error, Tensor};
+use crate::{Error, Tensor, tensor::copy::check_host};
 
 /// An array on a device, which never changes. Clones share it, on any thread.
 #[derive(Clone)]
@@ -119,10 +119,7 @@ impl Buffer {
         source: &capped::View<'_, Raw, N>,
     ) -> Result<Self, Cause> {
         let r#type = dtype::to_element_type(source.dtype())?;
-        if !source.device().is_host_readable() {
-            let device = source.device();
-            return Err(dlport::Error::from(ErrorKind::NotHostReadable { device }).into());
-        }
+        check_host(source.device())?;
         check_bools(source)?;
         // A plugin makes no promise to stay out of the gaps, so it gets none.
         let dense = (!source.layout().is_contiguous())

@@ -93,8 +93,8 @@ impl Tensor {
     }
 }
 
-/// The copy checks this too, but only after the allocation.
-fn check_host(device: Device) -> Result<(), dlport::Error> {
+/// For refusing device memory before anything is allocated or handed to a runtime.
+pub(crate) fn check_host(device: Device) -> Result<(), dlport::Error> {
     if device.is_host_readable() {
         Ok(())
     } else {

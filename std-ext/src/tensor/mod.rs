@@ -2,7 +2,7 @@
 
 mod access;
 mod any_view;
-mod copy;
+pub(crate) mod copy;
 mod display;
 mod exchange;
 

@@ -51,7 +51,7 @@ impl<const N: usize> Borrowed<'_, N> {
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
         // SAFETY: by the invariants the elements are live, and written only through `&mut self`.
-        Ok(unsafe { &*self.elements()? })
+        Ok(unsafe { &*self.place.typed_slice()? })
     }
 
     /// The elements as a mutable slice, in row-major order.
@@ -62,15 +62,7 @@ impl<const N: usize> Borrowed<'_, N> {
     pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
         self.check_writable()?;
         // SAFETY: by the invariants a writable block is reached only through `self`.
-        Ok(unsafe { &mut *self.elements()? })
-    }
-
-    /// The elements, if they are valid `T`s with no gaps.
-    #[inline]
-    fn elements<T: Element>(&self) -> Result<*mut [T], Error> {
-        // SAFETY: by the invariants the elements can be read.
-        unsafe { self.place.check_typed::<T>() }?;
-        self.place.dense(self.layout().len())
+        Ok(unsafe { &mut *self.place.typed_slice()? })
     }
 
     fn check_writable(&self) -> Result<(), Error> {
