@@ -71,6 +71,12 @@ mod managed;
 mod name;
 mod view;
 
+// The model checker builds this crate with its own atomics.
+#[cfg(not(dlport_loom))]
+use core::sync::atomic;
+#[cfg(dlport_loom)]
+use loom_atomic as atomic;
+
 pub use device::{Device, DeviceType};
 pub use dtype::{DType, DTypeCode, Element};
 pub use error::{Error, ErrorKind, Refused};

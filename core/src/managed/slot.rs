@@ -1,6 +1,6 @@
 //! Export with no allocator, from static storage.
 
-use core::sync::atomic::{AtomicBool, Ordering};
+use crate::atomic::{AtomicBool, Ordering};
 use core::{fmt, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 use super::outgoing::Outgoing;

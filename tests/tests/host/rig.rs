@@ -8,6 +8,7 @@ use dlport::loan::{self, Borrower, Coherent, Status, Table};
 use dlport::{DType, ErrorKind};
 use dlport_std::Tensor;
 use dlport_std::host::{Call, Host, Region, Reply, Ticket};
+use dlport_tests::forever;
 
 /// Four tensors of up to 256 bytes fill a region.
 pub const LEN: usize = 1024;
@@ -24,7 +25,7 @@ pub fn memory() -> File {
 
 /// A borrower of four calls, with `file` as region 0.
 pub fn borrower(epoch: u64, file: &File) -> Borrower<'static, Coherent, 4> {
-    let table = Box::leak(Box::new(Table::new()));
+    let table = forever(Table::new());
     let mut borrower = Borrower::new(LINK, NonZeroU64::new(epoch).unwrap(), 496, table);
     let (access, fd) = (libc::PROT_READ | libc::PROT_WRITE, file.as_raw_fd());
     // SAFETY: the mapping is never undone, and only this borrower and its host use the file.
@@ -86,7 +87,7 @@ impl Link {
             let Some(message) = self.next_sent() else {
                 return calls;
             };
-            calls.extend(self.borrower.receive(message.leak()).ok().flatten());
+            calls.extend(self.borrower.receive(forever(message)).ok().flatten());
         }
     }
 

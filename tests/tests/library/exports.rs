@@ -12,6 +12,7 @@ use dlport::{
     DType, Error, ErrorKind, Export, Exporter, Flags, IgnoreReadOnly, Imported, Layout, Legacy,
     Offer, RawView, Slot, Versioned, View, ViewMut,
 };
+use dlport_tests::forever;
 
 use crate::{allocations, assert_refused};
 
@@ -21,7 +22,7 @@ fn described(managed: &Versioned) -> DLTensor {
 }
 
 fn exporter<O>() -> Exporter<O> {
-    Box::leak(Box::new(Slot::new())).claim()
+    forever(Slot::new()).claim()
 }
 
 /// An owner whose offer is whatever the test says.
@@ -57,7 +58,7 @@ fn a_vec_goes_out_in_one_allocation_and_no_copy() {
 #[test]
 fn flags_tell_who_else_has_the_data() {
     let flags = |managed: Versioned| managed.flags().unwrap();
-    let unique: &'static mut [u8] = Box::leak(Box::new([1]));
+    let unique: &'static mut [u8] = forever([1]);
     assert_eq!(
         flags(Versioned::export_buffer(vec![1], &[1]).unwrap()),
         Flags::empty()
@@ -232,9 +233,9 @@ fn bools_come_back_valid() {
 
 #[test]
 fn a_slot_is_reused_without_allocating() {
-    let slot: &'static mut Slot<&'static mut [i8], DLManagedTensor> = Box::leak(Box::default());
+    let slot: &'static mut Slot<&'static mut [i8], DLManagedTensor> = forever(Slot::new());
     let mut exporter = slot.claim();
-    let buffer: &'static mut [i8] = Box::leak(Box::new([0; 4]));
+    let buffer: &'static mut [i8] = forever([0; 4]);
     let counted = allocations(move || {
         let mut buffer = buffer;
         for round in 1..=3 {

@@ -2,6 +2,7 @@
 
 use dlport::ErrorKind;
 use dlport::loan::{Status, Table};
+use dlport_tests::forever;
 
 use crate::rig::{self, Borrower, LINK, Lender, MESSAGE_LEN, Rig, kind};
 
@@ -142,7 +143,7 @@ fn elements_of_the_other_byte_order_are_refused() {
 fn another_links_messages_and_tickets_are_refused() {
     // The two links differ only in their ids: epochs, slots and sequences are the same.
     let mut ours = Rig::new();
-    let table = Box::leak(Box::new(Table::new()));
+    let table = forever(Table::new());
     let mut borrower: Borrower = Borrower::new(LINK + 1, rig::epoch(20), MESSAGE_LEN, table);
     let mut lender: Lender = Lender::new(LINK + 1, rig::epoch(10));
     borrower.receive(&lender.poll().unwrap()).unwrap();

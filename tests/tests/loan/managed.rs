@@ -2,13 +2,14 @@
 
 use dlport::loan::{Borrowed, Status};
 use dlport::{ErrorKind, Flags, Imported, Slot, Versioned};
+use dlport_tests::forever;
 
 use crate::rig::{MESSAGE_LEN, Rig, bytes};
 
 #[test]
 fn the_deleter_marks_the_tensor_for_release_and_frees_its_slot() {
     let mut rig = Rig::new();
-    let mut exporter = Box::leak(Box::new(Slot::<Borrowed<'static>>::new())).claim();
+    let mut exporter = forever(Slot::<Borrowed<'static>>::new()).claim();
     let mut borrow = |rig: &mut Rig, value| {
         let (ticket, message) = rig.lend(&[value]);
         let mut call = rig.deliver(&message);

@@ -6,6 +6,7 @@ use dlport::ErrorKind;
 use dlport::loan::{
     Borrower, Cache, Carved, Coherent, Lend, Lender, Owning, Region, Status, Table,
 };
+use dlport_tests::forever;
 
 use crate::rig::{self, LINK, Lines, MESSAGE_LEN, REGION, Rig, bytes, epoch, kind};
 
@@ -151,7 +152,7 @@ fn one_endpoint_takes_regions_of_several_kinds() {
     type Any = Box<dyn Cache>;
     let mut rig = Rig::<Any>::with(Box::new(Coherent), Box::new(Coherent));
     let (fixed, owner) = (rig::memory(), Arc::new(()));
-    let without_a_heap: &'static mut dyn Cache = Box::leak(Box::new(Lines(32)));
+    let without_a_heap: &'static mut dyn Cache = forever(Lines(32));
     let owning = Owning::new(Lines(64), owner.clone());
     // SAFETY: both are fresh memory that is never freed, and none of it is lent.
     unsafe {

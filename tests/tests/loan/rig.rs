@@ -4,6 +4,7 @@ use std::{fmt::Debug, num::NonZeroU64, ptr::NonNull};
 
 use dlport::loan::{self, Cache, Carved, Coherent, Lend, Region, Returned, Status, Table, Ticket};
 use dlport::{DType, Error, ErrorKind, Layout};
+use dlport_tests::forever;
 
 pub const LINK: u32 = 3;
 pub const REGION: u16 = 7;
@@ -21,7 +22,7 @@ pub fn epoch(value: u64) -> NonZeroU64 {
 pub fn memory() -> NonNull<u8> {
     #[repr(align(256))]
     struct Aligned([u8; REGION_LEN]);
-    NonNull::from(&mut Box::leak(Box::new(Aligned([0; REGION_LEN]))).0).cast()
+    NonNull::from(&mut forever(Aligned([0; REGION_LEN])).0).cast()
 }
 
 pub fn region<C: Cache>(memory: NonNull<u8>, cache: C) -> Region<C> {
@@ -34,7 +35,7 @@ pub fn lender<C: Cache, B: Lend>(run: u64) -> Lender<C, B> {
 }
 
 pub fn borrower<C: Cache>(run: u64, memory: NonNull<u8>, cache: C) -> Borrower<C> {
-    let table = Box::leak(Box::new(Table::new()));
+    let table = forever(Table::new());
     let mut borrower = Borrower::new(LINK, epoch(run), MESSAGE_LEN, table);
     // SAFETY: the only peer is a real lender on this thread.
     unsafe { borrower.add_region(region(memory, cache)) }.unwrap();
@@ -134,7 +135,7 @@ impl<C: Cache, B: Lend> Rig<C, B> {
     /// Delivers a call, whose message is kept for good so that its tensors can be.
     pub fn deliver(&mut self, message: &[u8]) -> loan::Call<'static, 'static> {
         self.borrower
-            .receive(message.to_vec().leak())
+            .receive(forever(message.to_vec()))
             .unwrap()
             .unwrap()
     }

@@ -1,6 +1,6 @@
 //! How a borrower checks the blocks that a message names, and how it lets them go.
 
-use core::sync::atomic::{Ordering, fence};
+use crate::atomic::{Ordering, fence};
 
 use super::table::{Entry, Row};
 use super::{Borrower, State};

@@ -170,7 +170,7 @@ impl<const N: usize> defmt::Format for Borrowed<'_, N> {
 mod tests {
     extern crate std;
 
-    use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+    use crate::atomic::{AtomicBool, Ordering::Relaxed};
     use std::{boxed::Box, sync::Mutex};
 
     use crate::{Error, Export, Exporter, Offer, Slot, View};

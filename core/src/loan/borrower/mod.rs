@@ -5,8 +5,8 @@ mod borrowed;
 mod call;
 mod table;
 
+use crate::atomic::{Ordering, fence};
 use core::num::NonZeroU64;
-use core::sync::atomic::{Ordering, fence};
 
 pub use self::{
     borrowed::Borrowed,

@@ -1,7 +1,7 @@
 //! The steps that every kind of tensor in a draft shares: check, write the record, keep, commit.
 
+use crate::atomic::{Ordering, fence};
 use core::mem::ManuallyDrop;
-use core::sync::atomic::{Ordering, fence};
 
 use super::slot::{InFlight, Loan, Slot};
 use super::{Draft, LoanState, Ticket, header};

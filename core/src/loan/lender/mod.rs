@@ -9,8 +9,8 @@ mod slot;
 mod start;
 mod tickets;
 
+use crate::atomic::{Ordering, fence};
 use core::num::NonZeroU64;
-use core::sync::atomic::{Ordering, fence};
 
 use self::carve::Extents;
 pub use self::draft::Draft;

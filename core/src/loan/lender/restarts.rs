@@ -1,7 +1,7 @@
 //! How a lender meets each run of the borrower, and what it does about those that are gone.
 
+use crate::atomic::{Ordering, fence};
 use core::num::NonZeroU64;
-use core::sync::atomic::{Ordering, fence};
 
 use super::{Lender, LoanState};
 use crate::loan::wire::{Header, Reader};
