@@ -5,7 +5,7 @@ use core::mem::ManuallyDrop;
 use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 
-use super::region::Block;
+use super::block::Block;
 use crate::capped::{Layout, View, ViewMut};
 use crate::{Element, Error};
 

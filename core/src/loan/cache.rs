@@ -35,7 +35,7 @@ pub trait Cache: 'static {
 }
 
 /// The choice for memory that this core does not cache, or that hardware keeps coherent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Coherent;
 

@@ -28,8 +28,7 @@ formats! {
     [C, O] Owning<C, O>, |_| "Owning";
     [] Responder<'_>, |_| "Responder";
     [const CALLS: usize, const T: usize] Table<CALLS, T>, |_| "Table";
-    [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize, const K: usize]
-        Draft<'_, '_, C, B, CALLS, T, R, K>, |_| "Draft";
+    [C, B, const T: usize] Draft<'_, '_, C, B, T>, |_| "Draft";
     [C: Cache, B: Lend, const CALLS: usize, const T: usize, const R: usize, const K: usize]
         Lender<C, B, CALLS, T, R, K>, |end| "Lender {{ connected: {}, .. }}", end.is_connected();
     [C: Cache, const CALLS: usize, const T: usize, const R: usize, const N: usize]

@@ -65,6 +65,7 @@
 //! firmware pass a number in. The count may start again only when both ends restart and the
 //! transport is empty.
 
+mod block;
 mod borrower;
 mod buffer;
 mod cache;
@@ -76,6 +77,7 @@ mod lender;
 mod link;
 mod record;
 mod region;
+mod regions;
 mod values;
 mod wire;
 

@@ -1,64 +1,10 @@
 //! Where shared memory lies in this address space.
 
-use core::{fmt, mem, ptr::NonNull};
+use core::{fmt, ptr::NonNull};
 
 use super::Cache;
-use crate::{Error, ErrorKind, Refused};
-
-/// A range of addresses. It grants no access by itself.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Block {
-    pub(super) start: NonNull<u8>,
-    pub(super) len: usize,
-}
-
-// SAFETY: a block is only an address and a length; each holder argues its own right to the bytes.
-unsafe impl Send for Block {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for Block {}
-
-impl From<NonNull<[u8]>> for Block {
-    fn from(bytes: NonNull<[u8]>) -> Self {
-        Self {
-            start: bytes.cast(),
-            len: bytes.len(),
-        }
-    }
-}
-
-impl Block {
-    pub(super) fn address(self) -> usize {
-        self.start.addr().get()
-    }
-
-    pub(super) fn bytes(self) -> NonNull<[u8]> {
-        NonNull::slice_from_raw_parts(self.start, self.len)
-    }
-
-    pub(super) fn overlaps(self, other: Self) -> bool {
-        let (low, high) = if self.start <= other.start {
-            (self, other)
-        } else {
-            (other, self)
-        };
-        high.len != 0 && high.address().wrapping_sub(low.address()) < low.len
-    }
-
-    /// The `len` bytes at `offset`, if this block has them all.
-    pub(super) fn part(self, offset: usize, len: usize) -> Option<Self> {
-        if len > self.len.checked_sub(offset)? {
-            return None;
-        }
-        let start = NonNull::new(self.start.as_ptr().wrapping_add(offset))?;
-        Some(Self { start, len })
-    }
-
-    /// How far into this block `inner` starts, if it lies wholly inside.
-    pub(super) fn offset_of(self, inner: Self) -> Option<usize> {
-        let offset = inner.address().checked_sub(self.address())?;
-        (inner.len <= self.len.checked_sub(offset)?).then_some(offset)
-    }
-}
+use super::block::Block;
+use crate::{Error, ErrorKind};
 
 /// Memory that two cores share, with its cache hooks and the id that both ends know it by.
 ///
@@ -131,17 +77,25 @@ impl<C: Cache> Region<C> {
     }
 
     /// Gives up the region for its hooks.
-    pub fn into_inner(self) -> C {
+    pub fn into_cache(self) -> C {
         self.cache
     }
 
     /// Runs a cache hook on the lines that `len` bytes at `offset` touch. The region must be whole
-    /// lines and hold those bytes, which must not be none.
+    /// lines and hold those bytes.
     ///
     /// Callers invalidate only lines in which this core has no unsaved change: on a lender, whole
     /// lines that it has cleaned and not written since; on a borrower, any line outside a writable
     /// loan that it already holds, since those share no line with anything.
-    fn upkeep(&mut self, operation: Upkeep, offset: usize, len: usize) -> Result<(), Error> {
+    pub(super) fn upkeep(
+        &mut self,
+        operation: Upkeep,
+        offset: usize,
+        len: usize,
+    ) -> Result<(), Error> {
+        if len == 0 {
+            return Ok(());
+        }
         let mask = self.line_mask;
         let first = offset & !mask;
         // No wrap: the region is whole lines, so the rounded end is at most its length.
@@ -161,9 +115,6 @@ impl<C: Cache> Region<C> {
     /// Keeps what this core wrote to a valid region before, and drops what it cached while an
     /// earlier run's borrower was writing.
     pub(super) fn refresh(&mut self) -> Result<(), Error> {
-        if self.memory.len == 0 {
-            return Ok(());
-        }
         self.upkeep(Upkeep::Clean, 0, self.memory.len)?;
         self.upkeep(Upkeep::Invalidate, 0, self.memory.len)
     }
@@ -192,101 +143,6 @@ impl<C> fmt::Debug for Region<C> {
 pub(super) enum Upkeep {
     Clean,
     Invalidate,
-}
-
-/// The regions of one endpoint.
-///
-/// # Invariants
-/// Ids are distinct, no two regions overlap, and each is made of whole cache lines.
-#[derive(Debug)]
-pub(super) struct Regions<C, const REGIONS: usize>([Option<Region<C>>; REGIONS]);
-
-impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
-    pub(super) const fn new() -> Self {
-        Self([const { None }; REGIONS])
-    }
-
-    /// Enters a region, if it is valid and `prepare` then succeeds.
-    pub(super) fn add(
-        &mut self,
-        mut region: Region<C>,
-        prepare: impl FnOnce(&mut Region<C>) -> Result<(), Error>,
-    ) -> Result<(), Refused<Region<C>>> {
-        let vacancy = self.vacancy_for(&region);
-        match vacancy.and_then(|vacancy| prepare(&mut region).map(|()| vacancy)) {
-            Ok(vacancy) => {
-                *vacancy = Some(region);
-                Ok(())
-            }
-            Err(error) => Err(Refused::new(error, region)),
-        }
-    }
-
-    fn vacancy_for(&mut self, new: &Region<C>) -> Result<&mut Option<Region<C>>, Error> {
-        check_power_of_two(new.line_mask.wrapping_add(1))?;
-        new.check_whole_lines(new.memory)?;
-        let mut vacancy = Err(ErrorKind::TableFull { capacity: REGIONS }.into());
-        for entry in &mut self.0 {
-            match entry {
-                Some(old) if old.id == new.id || old.memory.overlaps(new.memory) => {
-                    return Err(ErrorKind::RegionConflict { id: old.id }.into());
-                }
-                Some(_) => {}
-                None => vacancy = Ok(entry),
-            }
-        }
-        vacancy
-    }
-
-    /// Takes a region out, unless `is_used` says that its memory is in use.
-    pub(super) fn remove(
-        &mut self,
-        id: u16,
-        is_used: impl Fn(Block) -> bool,
-    ) -> Result<Region<C>, Error> {
-        let is_named = |entry: &&mut Option<Region<C>>| entry.as_ref().is_some_and(|r| r.id == id);
-        let entry = self
-            .0
-            .iter_mut()
-            .find(is_named)
-            .ok_or(ErrorKind::UnknownRegion { id })?;
-        let removed = entry.take_if(|region| !is_used(region.memory));
-        Ok(removed.ok_or(ErrorKind::RegionInUse { id })?)
-    }
-
-    /// Forgets the regions that `remove` would refuse, so their memory outlives the endpoint.
-    pub(super) fn leak_in_use(&mut self, is_used: impl Fn(Block) -> bool) {
-        for entry in &mut self.0 {
-            mem::forget(entry.take_if(|region| is_used(region.memory)));
-        }
-    }
-
-    pub(super) fn named(&mut self, id: u16) -> Result<&mut Region<C>, Error> {
-        let found = self.0.iter_mut().flatten().find(|region| region.id == id);
-        Ok(found.ok_or(ErrorKind::UnknownRegion { id })?)
-    }
-
-    /// The region that holds all of `block`, and the block's offset in it.
-    pub(super) fn holding(&mut self, block: Block) -> Result<(&mut Region<C>, usize), Error> {
-        for region in self.0.iter_mut().flatten() {
-            if let Some(offset) = region.memory.offset_of(block) {
-                return Ok((region, offset));
-            }
-        }
-        Err(ErrorKind::ForeignBuffer {
-            address: block.address(),
-        }
-        .into())
-    }
-
-    /// Runs [`Region::upkeep`] on `block`.
-    pub(super) fn upkeep(&mut self, operation: Upkeep, block: Block) -> Result<(), Error> {
-        if block.len == 0 {
-            return Ok(());
-        }
-        let (region, offset) = self.holding(block)?;
-        region.upkeep(operation, offset, block.len)
-    }
 }
 
 pub(super) fn check_power_of_two(align: usize) -> Result<(), Error> {

@@ -132,7 +132,7 @@ impl Quantisation {
 }
 
 /// What both ends of a link can handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Limits {
     pub(super) calls: u8,

@@ -196,7 +196,7 @@ impl Header {
 }
 
 /// A short message that an endpoint wants sent. It dereferences to its bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[must_use = "the peer learns nothing until this is sent"]
 pub struct Message([u8; Self::MAX_LEN]);

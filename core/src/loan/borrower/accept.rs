@@ -5,8 +5,10 @@ use crate::atomic::{Ordering, fence};
 use super::table::{Entry, Row};
 use super::{Borrower, State};
 use crate::loan::Cache;
+use crate::loan::block::Block;
 use crate::loan::record::{Location, Place, Record};
-use crate::loan::region::{Block, Regions, Upkeep};
+use crate::loan::region::Upkeep;
+use crate::loan::regions::Regions;
 use crate::loan::wire::{Header, Reader, kind};
 use crate::{Error, ErrorKind};
 

@@ -14,7 +14,7 @@ pub use self::{
     table::Table,
 };
 use super::link::Link;
-use super::region::Regions;
+use super::regions::Regions;
 use super::values::ReplyNote;
 use super::wire::{Header, Reader, kind};
 use super::{Cache, Limits, Message, Region, Status};

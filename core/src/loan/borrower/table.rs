@@ -4,8 +4,8 @@ use crate::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU8, AtomicU32, AtomicUsize};
 use core::ptr::{self, NonNull};
 
+use crate::loan::block::Block;
 use crate::loan::record::Place;
-use crate::loan::region::Block;
 use crate::loan::values::ReplyNote;
 use crate::loan::{Message, Status};
 

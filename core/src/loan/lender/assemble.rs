@@ -6,8 +6,10 @@ use core::mem::ManuallyDrop;
 use super::slot::{InFlight, Loan, Slot};
 use super::{Draft, LoanState, Ticket, header};
 use crate::capped::Layout;
+use crate::loan::block::Block;
 use crate::loan::record::{Description, Location, Place};
-use crate::loan::region::{Block, Upkeep};
+use crate::loan::region::Upkeep;
+use crate::loan::regions::holding;
 use crate::loan::values::ReplyNote;
 use crate::loan::wire::{Header, kind};
 use crate::loan::{Cache, Lend, Quantisation, Status};
@@ -37,16 +39,7 @@ pub(super) fn describe<const N: usize>(
     }
 }
 
-impl<
-    'm,
-    C: Cache,
-    B: Lend,
-    const CALLS: usize,
-    const TENSORS: usize,
-    const REGIONS: usize,
-    const BUFFERS: usize,
-> Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS, BUFFERS>
-{
+impl<'m, C: Cache, B: Lend, const TENSORS: usize> Draft<'_, 'm, C, B, TENSORS> {
     /// Writes a read-only record whose block is only the span of `layout` within `memory`.
     pub(super) fn write_span<const N: usize>(
         &mut self,
@@ -69,17 +62,17 @@ impl<
         place: Place,
         description: &Description<'_>,
     ) -> Result<(), Error> {
-        let (region, offset) = self.lender.regions.holding(block)?;
+        let (region, offset) = holding(self.regions, block)?;
         let (source, position) = (region.id, offset as u64);
         let clashes =
             |loan: &Loan<B>| (place == Place::Write || loan.writable) && loan.block.overlaps(block);
-        if self.lender.slots.iter().flat_map(Slot::loans).any(clashes)
+        if self.slots.iter().flat_map(Slot::loans).any(clashes)
             || self.loans.iter().flatten().any(clashes)
         {
             return Err(ErrorKind::LoanOverlap { offset: position }.into());
         }
         // A writable block is cleaned too, or a dirty line could be evicted over the result.
-        self.lender.regions.upkeep(Upkeep::Clean, block)?;
+        region.upkeep(Upkeep::Clean, offset, block.len)?;
         let location = Location {
             place,
             source,
@@ -96,7 +89,7 @@ impl<
         description: &Description<'_>,
         fill: impl FnOnce(&mut [u8]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let limits = self.lender.limits;
+        let limits = self.limits;
         if self.count >= limits.tensors {
             return Err(ErrorKind::TooManyTensors {
                 limit: limits.tensors(),
@@ -144,25 +137,28 @@ impl<
 
     pub(super) fn commit(self, kind: u8) -> (Ticket, &'m [u8]) {
         let Self {
-            lender,
+            link,
+            tickets,
+            slots,
             writer,
             borrower,
             slot,
             count,
             loans,
+            ..
         } = self;
-        lender.tickets = lender.tickets.wrapping_add(1);
-        lender.link.used = true;
+        *tickets = tickets.wrapping_add(1);
+        link.used = true;
         let ticket = Ticket {
-            link: lender.link.id,
-            epoch: lender.link.own,
+            link: link.id,
+            epoch: link.own,
             borrower,
-            serial: lender.tickets,
+            serial: *tickets,
             slot,
         };
         let mut sequence = 0;
         // `call` found this slot free, and the draft has had the lender to itself since.
-        if let Some(slot) = lender.slots.get_mut(usize::from(slot)) {
+        if let Some(slot) = slots.get_mut(usize::from(slot)) {
             slot.sequence = slot.sequence.wrapping_add(1);
             sequence = slot.sequence;
             slot.call = Some(InFlight {
@@ -183,7 +179,7 @@ impl<
             ticket,
             writer.finish(&Header {
                 count,
-                ..header(&lender.link, kind, slot, sequence)
+                ..header(link, kind, slot, sequence)
             }),
         )
     }

@@ -1,7 +1,8 @@
 //! Buffers cut from a lender's regions, first fit and with no heap.
 
 use super::Lender;
-use crate::loan::region::{Block, check_power_of_two};
+use crate::loan::block::Block;
+use crate::loan::region::check_power_of_two;
 use crate::loan::{Cache, Carved};
 use crate::{Error, ErrorKind, Refused};
 

@@ -2,34 +2,33 @@
 
 use core::num::NonZeroU64;
 
+use super::Ticket;
 use super::assemble::{data_of, describe};
-use super::slot::Loans;
+use super::memory::writable_block;
+use super::slot::{Loans, Slot};
 use super::tickets::slot_of;
-use super::{Lender, Ticket};
 use crate::capped::{Layout, View, ViewMut};
+use crate::loan::link::Link;
 use crate::loan::record::{Location, Place};
+use crate::loan::regions::Entries;
 use crate::loan::wire::{Writer, kind};
-use crate::loan::{Cache, Carved, Lend, Quantisation};
+use crate::loan::{Cache, Carved, Lend, Limits, Quantisation};
 use crate::{Error, ErrorKind, Refused};
 
-/// A call that is being put together, from [`Lender::call`].
+/// A call that is being put together, from [`Lender::call`](super::Lender::call).
 ///
 /// Add tensors in the order that the borrower will take them, then [`finish`](Self::finish). A
 /// refused tensor leaves the draft as it was. Nothing is lent before `finish`: dropping a draft
 /// drops its buffers, and [`cancel`](Self::cancel) gives them back.
 #[derive(Debug)]
 #[must_use = "nothing is lent until `finish`"]
-pub struct Draft<
-    'l,
-    'm,
-    C: Cache,
-    B: Lend = Carved,
-    const CALLS: usize = 8,
-    const TENSORS: usize = 8,
-    const REGIONS: usize = 4,
-    const BUFFERS: usize = 32,
-> {
-    pub(super) lender: &'l mut Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>,
+pub struct Draft<'l, 'm, C, B = Carved, const TENSORS: usize = 8> {
+    // The lender in pieces, so that the sizes of its tables stay out of this type.
+    pub(super) link: &'l mut Link,
+    pub(super) tickets: &'l mut u64,
+    pub(super) regions: &'l mut Entries<C>,
+    pub(super) slots: &'l mut [Slot<B, TENSORS>],
+    pub(super) limits: Limits,
     pub(super) writer: Writer<'m>,
     pub(super) borrower: NonZeroU64,
     pub(super) slot: u8,
@@ -38,21 +37,12 @@ pub struct Draft<
     pub(super) loans: Loans<B, TENSORS>,
 }
 
-impl<
-    'm,
-    C: Cache,
-    B: Lend,
-    const CALLS: usize,
-    const TENSORS: usize,
-    const REGIONS: usize,
-    const BUFFERS: usize,
-> Draft<'_, 'm, C, B, CALLS, TENSORS, REGIONS, BUFFERS>
-{
+impl<'m, C: Cache, B: Lend, const TENSORS: usize> Draft<'_, 'm, C, B, TENSORS> {
     /// Lends the tensor that `layout` describes in `buffer`, to be read.
     ///
     /// # Errors
     /// The layout does not fit the buffer or the wire; the buffer is outside every region, or
-    /// overlaps a writable loan; the call is past a [limit](crate::loan::Limits); or the clean hook
+    /// overlaps a writable loan; the call is past a [limit](Limits); or the clean hook
     /// failed. The buffer is handed back.
     pub fn read<const N: usize>(
         &mut self,
@@ -77,7 +67,7 @@ impl<
         quantisation: Option<Quantisation>,
     ) -> Result<(), Refused<B>> {
         let data = data_of(&buffer);
-        let written = self.lender.writable_block(&mut buffer).and_then(|block| {
+        let written = writable_block(self.regions, &mut buffer).and_then(|block| {
             layout.check_fits(data.len)?;
             self.write_block(block, Place::Write, &describe(layout, quantisation))?;
             Ok(block)
@@ -89,7 +79,7 @@ impl<
     ///
     /// # Errors
     /// The loan is not standing, the layout does not fit it or the wire, or the call is past a
-    /// [limit](crate::loan::Limits).
+    /// [limit](Limits).
     pub fn part<const N: usize>(
         &mut self,
         standing: Ticket,
@@ -97,7 +87,7 @@ impl<
         quantisation: Option<Quantisation>,
     ) -> Result<(), Error> {
         let source = standing.slot.into();
-        let slot = slot_of(&mut self.lender.slots, standing)?;
+        let slot = slot_of(self.slots, standing)?;
         let position = slot.sequence;
         let call = slot.lent().filter(|call| call.standing && !call.recalled);
         let loan = call.and_then(|call| call.loans.first()?.as_ref());
@@ -120,7 +110,7 @@ impl<
     ///
     /// # Errors
     /// The memory is not host-readable, the message would be too long, or the call is past another
-    /// [limit](crate::loan::Limits).
+    /// [limit](Limits).
     pub fn inline<T, const N: usize>(
         &mut self,
         tensor: &View<'_, T, N>,
@@ -140,14 +130,14 @@ impl<
     }
 
     /// Lends everything added, and gives the ticket and the message to send. If the message cannot
-    /// be sent, [`Lender::sync`] brings the buffers home.
+    /// be sent, [`Lender::sync`](super::Lender::sync) brings the buffers home.
     pub fn finish(self) -> (Ticket, &'m [u8]) {
         self.commit(kind::CALL)
     }
 
     /// Gives the buffers back unlent, in the order that they were added.
     #[must_use = "it holds the buffers"]
-    pub fn cancel(self) -> impl Iterator<Item = B> + use<C, B, CALLS, TENSORS, REGIONS, BUFFERS> {
+    pub fn cancel(self) -> impl Iterator<Item = B> + use<C, B, TENSORS> {
         self.loans.into_iter().flatten().map(|loan| loan.buffer)
     }
 }

@@ -3,7 +3,9 @@
 use core::mem::ManuallyDrop;
 
 use super::{Lender, slot};
-use crate::loan::region::{Block, Upkeep};
+use crate::loan::block::Block;
+use crate::loan::region::Upkeep;
+use crate::loan::regions::{Entries, holding};
 use crate::loan::{Cache, Filling, Lend, Region};
 use crate::{Error, ErrorKind, Refused};
 
@@ -53,7 +55,7 @@ impl<
     /// The buffer is shared, outside every region or not whole cache lines, or the hook failed. It
     /// is handed back.
     pub fn begin_dma(&mut self, mut buffer: B) -> Result<Filling<B>, Refused<B>> {
-        let ready = self.writable_block(&mut buffer);
+        let ready = writable_block(self.regions.entries(), &mut buffer);
         match ready.and_then(|block| self.regions.upkeep(Upkeep::Clean, block).map(|()| block)) {
             Ok(block) => Ok(Filling {
                 buffer: ManuallyDrop::new(buffer),
@@ -73,14 +75,17 @@ impl<
             Err(error) => Err(Refused::new(error, filling)),
         }
     }
+}
 
-    /// All of a buffer, if something other than this core may write it.
-    pub(super) fn writable_block(&mut self, buffer: &mut B) -> Result<Block, Error> {
-        if !buffer.is_exclusive() {
-            return Err(ErrorKind::NotExclusive.into());
-        }
-        let block = Block::from(buffer.memory());
-        self.regions.holding(block)?.0.check_whole_lines(block)?;
-        Ok(block)
+/// All of a buffer, if something other than this core may write it.
+pub(super) fn writable_block<C: Cache>(
+    regions: &mut Entries<C>,
+    buffer: &mut impl Lend,
+) -> Result<Block, Error> {
+    if !buffer.is_exclusive() {
+        return Err(ErrorKind::NotExclusive.into());
     }
+    let block = Block::from(buffer.memory());
+    holding(regions, block)?.0.check_whole_lines(block)?;
+    Ok(block)
 }

@@ -1,43 +1,14 @@
-//! One place in a lender's table, and what comes back out of it.
+//! One place in a lender's table.
 
-use core::{fmt, mem::ManuallyDrop, num::NonZeroU64};
+use core::{fmt, mem::ManuallyDrop};
 
-use crate::loan::region::{Block, Regions, Upkeep};
+use super::{LoanState, Returned, Ticket};
+use crate::loan::block::Block;
+use crate::loan::region::Upkeep;
+use crate::loan::regions::Regions;
 use crate::loan::values::ReplyNote;
-use crate::loan::{Cache, Carved, Status};
+use crate::loan::{Cache, Status};
 use crate::{Error, ErrorKind};
-
-/// Names one call or standing loan of a [`Lender`](super::Lender), until it has been taken back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Ticket {
-    pub(super) link: u32,
-    pub(super) epoch: u64,
-    pub(super) borrower: NonZeroU64,
-    pub(super) serial: u64,
-    pub(super) slot: u8,
-}
-
-impl Ticket {
-    /// The epoch of the borrower that it was lent to.
-    pub const fn borrower_epoch(self) -> NonZeroU64 {
-        self.borrower
-    }
-}
-
-/// Where the buffers of a [`Ticket`] are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub enum LoanState {
-    /// With the borrower, or on their way.
-    Lent,
-    /// The borrower restarted, and its hardware may still be using them. See
-    /// [`Lender::release_quarantine`](super::Lender::release_quarantine).
-    Quarantined,
-    /// Ready for [`Lender::take`](super::Lender::take).
-    Home,
-}
 
 /// A buffer and the part of it that the borrower may use.
 pub(super) struct Loan<B> {
@@ -142,42 +113,4 @@ pub(super) fn lends<B, const TENSORS: usize>(slots: &[Slot<B, TENSORS>], memory:
         .iter()
         .flat_map(Slot::loans)
         .any(|loan| loan.block.overlaps(memory))
-}
-
-/// A call that has come home. It iterates over the buffers in the order that they were lent.
-#[derive(Debug)]
-#[must_use = "it holds the buffers"]
-pub struct Returned<B = Carved, const TENSORS: usize = 8> {
-    pub(super) status: Status,
-    pub(super) note: ReplyNote,
-    pub(super) interrupted: bool,
-    pub(super) loans: Loans<B, TENSORS>,
-}
-
-impl<B, const TENSORS: usize> Returned<B, TENSORS> {
-    /// The borrower's answer, or why there was none.
-    pub fn status(&self) -> Status {
-        self.status
-    }
-
-    /// The opaque bytes that the borrower [put in its reply](crate::loan::Call::set_reply_note).
-    pub fn note(&self) -> &[u8] {
-        self.note.as_slice()
-    }
-
-    /// Whether the borrower restarted while it could write to any of these buffers.
-    pub fn may_be_half_written(&self) -> bool {
-        self.interrupted
-    }
-}
-
-impl<B, const TENSORS: usize> Iterator for Returned<B, TENSORS> {
-    type Item = B;
-
-    fn next(&mut self) -> Option<B> {
-        self.loans
-            .iter_mut()
-            .find_map(Option::take)
-            .map(|loan| loan.buffer)
-    }
 }

@@ -25,7 +25,7 @@ impl<
         &'l mut self,
         out: &'m mut [u8],
         note: &[u8],
-    ) -> Result<Draft<'l, 'm, C, B, CALLS, TENSORS, REGIONS, BUFFERS>, Error> {
+    ) -> Result<Draft<'l, 'm, C, B, TENSORS>, Error> {
         let connection = self.limits().zip(self.peer_epoch());
         let (limits, borrower) = connection.ok_or(ErrorKind::NotConnected)?;
         let mut usable = self.slots.iter().take(limits.calls());
@@ -35,7 +35,11 @@ impl<
         })?;
         Ok(Draft {
             writer: Writer::new(out, limits.message_len(), note)?,
-            lender: self,
+            link: &mut self.link,
+            tickets: &mut self.tickets,
+            regions: self.regions.entries(),
+            slots: &mut self.slots,
+            limits,
             borrower,
             slot: slot as u8,
             count: 0,

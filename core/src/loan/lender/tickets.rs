@@ -1,9 +1,43 @@
 //! How a lender follows its loans and takes them back.
 
+use core::num::NonZeroU64;
+
 use super::slot::Slot;
-use super::{Lender, LoanState, Returned, Ticket};
+use super::{Lender, Returned};
 use crate::loan::{Cache, Lend};
 use crate::{Error, ErrorKind};
+
+/// Names one call or standing loan of a [`Lender`], until it has been taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Ticket {
+    pub(super) link: u32,
+    pub(super) epoch: u64,
+    pub(super) borrower: NonZeroU64,
+    pub(super) serial: u64,
+    pub(super) slot: u8,
+}
+
+impl Ticket {
+    /// The epoch of the borrower that it was lent to.
+    pub const fn borrower_epoch(self) -> NonZeroU64 {
+        self.borrower
+    }
+}
+
+/// Where the buffers of a [`Ticket`] are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum LoanState {
+    /// With the borrower, or on their way.
+    Lent,
+    /// The borrower restarted, and its hardware may still be using them. See
+    /// [`Lender::release_quarantine`].
+    Quarantined,
+    /// Ready for [`Lender::take`].
+    Home,
+}
 
 pub(super) fn slot_of<B, const TENSORS: usize>(
     slots: &mut [Slot<B, TENSORS>],

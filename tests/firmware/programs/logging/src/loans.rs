@@ -61,7 +61,7 @@ fn call(borrower: &mut Borrower<'_, Coherent, 2, 2>, lender: &mut Lender<Coheren
     let mut draft = lender.call(&mut out, &[1, 2]).unwrap();
     let layout = Layout::row_major(DType::I8, &[2, 2]).unwrap();
     draft.write(buffer, &layout, None).unwrap();
-    log! { Draft<'_, '_, Coherent, Carved, 2, 2> = draft; }
+    log! { Draft<'_, '_, Coherent, Carved, 2> = draft; }
     let (ticket, message) = draft.finish();
 
     let mut call = borrower.receive(message).unwrap().unwrap();

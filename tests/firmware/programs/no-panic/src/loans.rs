@@ -63,7 +63,7 @@ fn memory() {
         any::<&Region<AnyCache>>().id();
         any::<&Region<AnyCache>>().memory();
         Owning::new(AnyCache, 0).into_parts();
-        any::<Region<AnyCache>>().into_inner();
+        any::<Region<AnyCache>>().into_cache();
         carved.first_mut();
         carved.view::<i8, 8>(layout);
         carved.view_mut::<i8, 8>(layout);

@@ -1,0 +1,112 @@
+//! The table of an endpoint's regions.
+
+use core::mem;
+
+use super::block::Block;
+use super::region::{Upkeep, check_power_of_two};
+use super::{Cache, Region};
+use crate::{Error, ErrorKind, Refused};
+
+/// The regions of one endpoint.
+///
+/// # Invariants
+/// Ids are distinct, no two regions overlap, and each is made of whole cache lines.
+#[derive(Debug)]
+pub(super) struct Regions<C, const REGIONS: usize>([Option<Region<C>>; REGIONS]);
+
+impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
+    pub(super) const fn new() -> Self {
+        Self([const { None }; REGIONS])
+    }
+
+    /// Enters a region, if it is valid and `prepare` then succeeds.
+    pub(super) fn add(
+        &mut self,
+        mut region: Region<C>,
+        prepare: impl FnOnce(&mut Region<C>) -> Result<(), Error>,
+    ) -> Result<(), Refused<Region<C>>> {
+        let vacancy = self.vacancy_for(&region);
+        match vacancy.and_then(|vacancy| prepare(&mut region).map(|()| vacancy)) {
+            Ok(vacancy) => {
+                *vacancy = Some(region);
+                Ok(())
+            }
+            Err(error) => Err(Refused::new(error, region)),
+        }
+    }
+
+    fn vacancy_for(&mut self, new: &Region<C>) -> Result<&mut Option<Region<C>>, Error> {
+        check_power_of_two(new.line_mask.wrapping_add(1))?;
+        new.check_whole_lines(new.memory)?;
+        let mut vacancy = Err(ErrorKind::TableFull { capacity: REGIONS }.into());
+        for entry in &mut self.0 {
+            match entry {
+                Some(old) if old.id == new.id || old.memory.overlaps(new.memory) => {
+                    return Err(ErrorKind::RegionConflict { id: old.id }.into());
+                }
+                Some(_) => {}
+                None => vacancy = Ok(entry),
+            }
+        }
+        vacancy
+    }
+
+    /// Takes a region out, unless `is_used` says that its memory is in use.
+    pub(super) fn remove(
+        &mut self,
+        id: u16,
+        is_used: impl Fn(Block) -> bool,
+    ) -> Result<Region<C>, Error> {
+        let is_named = |entry: &&mut Option<Region<C>>| entry.as_ref().is_some_and(|r| r.id == id);
+        let entry = self
+            .0
+            .iter_mut()
+            .find(is_named)
+            .ok_or(ErrorKind::UnknownRegion { id })?;
+        let removed = entry.take_if(|region| !is_used(region.memory));
+        Ok(removed.ok_or(ErrorKind::RegionInUse { id })?)
+    }
+
+    /// Forgets the regions that `remove` would refuse, so their memory outlives the endpoint.
+    pub(super) fn leak_in_use(&mut self, is_used: impl Fn(Block) -> bool) {
+        for entry in &mut self.0 {
+            mem::forget(entry.take_if(|region| is_used(region.memory)));
+        }
+    }
+
+    pub(super) fn named(&mut self, id: u16) -> Result<&mut Region<C>, Error> {
+        let found = self.0.iter_mut().flatten().find(|region| region.id == id);
+        Ok(found.ok_or(ErrorKind::UnknownRegion { id })?)
+    }
+
+    /// The table without its size.
+    pub(super) fn entries(&mut self) -> &mut Entries<C> {
+        &mut self.0
+    }
+
+    /// Runs [`Region::upkeep`] on `block`.
+    pub(super) fn upkeep(&mut self, operation: Upkeep, block: Block) -> Result<(), Error> {
+        // An empty loan does not keep its region registered.
+        if block.len == 0 {
+            return Ok(());
+        }
+        let (region, offset) = holding(self.entries(), block)?;
+        region.upkeep(operation, offset, block.len)
+    }
+}
+
+pub(super) type Entries<C> = [Option<Region<C>>];
+
+/// The region that holds all of `block`, and the block's offset in it.
+pub(super) fn holding<C>(
+    regions: &mut Entries<C>,
+    block: Block,
+) -> Result<(&mut Region<C>, usize), Error> {
+    for region in regions.iter_mut().flatten() {
+        if let Some(offset) = region.memory.offset_of(block) {
+            return Ok((region, offset));
+        }
+    }
+    let address = block.address();
+    Err(ErrorKind::ForeignBuffer { address }.into())
+}
