@@ -90,5 +90,5 @@ pub use self::values::{Limits, Quantisation, Status};
 pub use self::wire::Message;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/loans.md")]
+#[doc = include_str!("../../docs/loans.md")]
 struct Guide;
