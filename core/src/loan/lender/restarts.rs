@@ -34,6 +34,8 @@ impl<
             self.link.greeting_due = true;
             return Ok(());
         }
+        // The welcome returns what an earlier lender lent, so it orders accesses as a reply does.
+        fence(Ordering::SeqCst);
         (self.link.connected, self.confirmed) = (true, true);
         self.limits = Limits {
             calls: theirs.calls.min(CALLS as u8),
