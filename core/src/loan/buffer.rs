@@ -16,7 +16,8 @@ use crate::{Element, Error};
 /// cannot carve.
 ///
 /// # Safety
-/// From a call of any method until the value is next used or dropped, however it is moved:
+/// From a call of any method until the value is dropped or used other than through this trait,
+/// however it is moved, and for good if it is leaked:
 ///
 /// - the bytes that `memory` gave stay allocated and initialised, and nothing on this side writes
 ///   them;

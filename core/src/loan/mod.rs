@@ -10,9 +10,14 @@
 //! use dlport::loan::{Borrower, Coherent, Lender, Region, Status, Table};
 //! use dlport::{DType, Layout};
 //!
-//! let mut table = Table::new();
-//! let mut borrower: Borrower<_> = Borrower::new(0, NonZeroU64::MIN, 496, &mut table);
-//! let mut lender: Lender<_> = Lender::new(0, NonZeroU64::MIN);
+//! // What both ends agree on, and the most that the transport carries at once.
+//! const LINK: u32 = 1;
+//! const REGION: u16 = 0;
+//! const MESSAGE_LEN: usize = 496;
+//!
+//! let (first_epoch, mut table) = (NonZeroU64::MIN, Table::new());
+//! let mut borrower: Borrower<_> = Borrower::new(LINK, first_epoch, MESSAGE_LEN, &mut table);
+//! let mut lender: Lender<_> = Lender::new(LINK, first_epoch);
 //!
 //! // The hello and its answer.
 //! while let Some(message) = lender.poll() {
@@ -22,18 +27,18 @@
 //!     lender.receive(&message)?;
 //! }
 //!
-//! // Both ends live in this process here, so they have the same address for region 0.
+//! // Both ends live in this process here, so they have the same address for the region.
 //! let shared = NonNull::from(Box::leak(Box::new([0_u8; 1024]))).cast();
 //! // SAFETY: the memory is never freed, and only these two endpoints use it.
 //! unsafe {
-//!     lender.add_region(Region::from_raw(0, shared, 1024, Coherent))?;
-//!     borrower.add_region(Region::from_raw(0, shared, 1024, Coherent))?;
+//!     lender.add_region(Region::from_raw(REGION, shared, 1024, Coherent))?;
+//!     borrower.add_region(Region::from_raw(REGION, shared, 1024, Coherent))?;
 //! }
 //!
 //! // The lender fills a buffer and lends it.
-//! let mut buffer = lender.carve(0, 4, 16)?;
+//! let mut buffer = lender.carve(REGION, 4, 16)?;
 //! buffer.copy_from_slice(&[1, 2, 3, 4]);
-//! let mut out = [0; 496];
+//! let mut out = [0; MESSAGE_LEN];
 //! let mut draft = lender.call(&mut out, b"double")?;
 //! draft.write(buffer, &Layout::row_major(DType::U8, &[2, 2])?, None)?;
 //! let (ticket, message) = draft.finish();

@@ -27,6 +27,9 @@ use crate::{Error, ErrorKind};
 /// 4. **Only the peer's messages carry this link's id** to `receive`, unchanged, and epochs rise on
 ///    both ends.
 /// 5. **The hooks are right** for this memory, on both ends.
+/// 6. **A message does not overtake memory.** Each end puts a sequentially consistent fence between
+///    its accesses and a message. If the peer is beyond that fence's reach, such as outside Arm's
+///    inner shareable domain, the hooks or the transport add the stronger barrier.
 ///
 /// Memory that an earlier run of a lender may have lent is still the borrower's until the new lender
 /// has connected. Until then, do not touch it, free it or drop a region that owns it.
@@ -50,7 +53,8 @@ impl<C: Cache> Region<C> {
     ///
     /// # Safety
     /// The `len` bytes at `start` are one initialised allocation that can be read and written, from
-    /// any thread, and that stays where it is until `cache` is dropped or taken out.
+    /// any thread, and that stays where it is until `cache` is dropped or taken out. `cache` is
+    /// moved meanwhile, so the bytes cannot lie inside it.
     pub unsafe fn from_raw(id: u16, start: NonNull<u8>, len: usize, cache: C) -> Self {
         Self::over(id, Block { start, len }, cache)
     }

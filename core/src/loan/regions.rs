@@ -1,6 +1,6 @@
 //! The table of an endpoint's regions.
 
-use core::mem;
+use core::mem::ManuallyDrop;
 
 use super::block::Block;
 use super::region::{Upkeep, check_power_of_two};
@@ -9,14 +9,17 @@ use crate::{Error, ErrorKind, Refused};
 
 /// The regions of one endpoint.
 ///
+/// Dropping it drops none of them, since a region may own memory that is in use. So an endpoint
+/// whose drop unwinds before [`drop_unused`](Self::drop_unused) leaks, and nothing dangles.
+///
 /// # Invariants
 /// Ids are distinct, no two regions overlap, and each is made of whole cache lines.
 #[derive(Debug)]
-pub(super) struct Regions<C, const REGIONS: usize>([Option<Region<C>>; REGIONS]);
+pub(super) struct Regions<C, const REGIONS: usize>(ManuallyDrop<[Option<Region<C>>; REGIONS]>);
 
 impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
     pub(super) const fn new() -> Self {
-        Self([const { None }; REGIONS])
+        Self(ManuallyDrop::new([const { None }; REGIONS]))
     }
 
     /// Enters a region, if it is valid and `prepare` then succeeds.
@@ -39,7 +42,7 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
         check_power_of_two(new.line_mask.wrapping_add(1))?;
         new.check_whole_lines(new.memory)?;
         let mut vacancy = Err(ErrorKind::TableFull { capacity: REGIONS }.into());
-        for entry in &mut self.0 {
+        for entry in self.entries() {
             match entry {
                 Some(old) if old.id == new.id || old.memory.overlaps(new.memory) => {
                     return Err(ErrorKind::RegionConflict { id: old.id }.into());
@@ -67,10 +70,10 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
         Ok(removed.ok_or(ErrorKind::RegionInUse { id })?)
     }
 
-    /// Forgets the regions that `remove` would refuse, so their memory outlives the endpoint.
-    pub(super) fn leak_in_use(&mut self, is_used: impl Fn(Block) -> bool) {
-        for entry in &mut self.0 {
-            mem::forget(entry.take_if(|region| is_used(region.memory)));
+    /// Drops the regions that `remove` would give.
+    pub(super) fn drop_unused(&mut self, is_used: impl Fn(Block) -> bool) {
+        for entry in self.entries() {
+            drop(entry.take_if(|region| !is_used(region.memory)));
         }
     }
 
@@ -81,7 +84,7 @@ impl<C: Cache, const REGIONS: usize> Regions<C, REGIONS> {
 
     /// The table without its size.
     pub(super) fn entries(&mut self) -> &mut Entries<C> {
-        &mut self.0
+        &mut *self.0
     }
 
     /// Runs [`Region::upkeep`] on `block`.

@@ -252,6 +252,7 @@ impl Deref for Message {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
+        const { assert!(Self::MAX_LEN < 256, "only the length's low byte is read") };
         let [len] = get(&self.0, 4);
         self.0.get(..usize::from(len)).unwrap_or_default()
     }

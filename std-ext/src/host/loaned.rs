@@ -27,9 +27,9 @@ impl Loaned {
     }
 }
 
-// SAFETY: the block is the tensor's whole storage or exactly its elements, so it is live and
-// initialised while this handle is. Another handle cannot write while this one exists, and if this
-// is the sole one there is no other to read. Typed views check `bool`s each time.
+// SAFETY: by `check_lendable` the block is the tensor's whole storage or exactly its elements, so it
+// is live and initialised while this handle is. Another handle cannot write while this one exists,
+// and if this is the sole one there is no other to read. Typed views check `bool`s each time.
 unsafe impl Lend for Loaned {
     fn memory(&self) -> NonNull<[u8]> {
         block_of(&self.tensor)

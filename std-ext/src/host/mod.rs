@@ -10,20 +10,23 @@
 //! use dlport_std::host::{Call, Host};
 //! use dlport_std::loan::Coherent;
 //!
-//! # fn run(link: UnixDatagram, memory: File, epoch: NonZeroU64) -> Result<(), Box<dyn std::error::Error>> {
-//! let sender = link.try_clone()?;
-//! let host = Host::new(1, epoch, move |message| drop(sender.send(message)));
+//! # fn run(socket: UnixDatagram, memory: File, epoch: NonZeroU64) -> Result<(), Box<dyn std::error::Error>> {
+//! const LINK: u32 = 1;
+//! const REGION: u16 = 0;
+//!
+//! let sender = socket.try_clone()?;
+//! let host = Host::new(LINK, epoch, move |message| drop(sender.send(message)));
 //! let receiver = host.clone();
 //! thread::spawn(move || {
 //!     let mut message = [0; 496];
-//!     while let Ok(len) = link.recv(&mut message) {
+//!     while let Ok(len) = socket.recv(&mut message) {
 //!         drop(receiver.receive(&message[..len]));
 //!     }
 //! });
 //! host.wait_connected(Duration::from_secs(1))?;
 //!
 //! // SAFETY: only this host and its borrower use the file, and the borrower keeps to the loans.
-//! let region = unsafe { host.map(0, &memory, 0, 1 << 20, Coherent) }?;
+//! let region = unsafe { host.map(REGION, &memory, 0, 1 << 20, Coherent) }?;
 //! let mut input = region.zeros(DType::I8, &[96, 96, 3])?;
 //! input.view_mut::<i8>()?.into_slice()?.fill(7);
 //! let output = region.zeros(DType::I8, &[96, 96, 3])?;
@@ -76,7 +79,8 @@ impl Host {
     ///
     /// `send` gets each outgoing message, in order, on a thread that the host starts and that ends
     /// after the host. It may block, which blocks no other thread, and may call
-    /// [`receive`](Self::receive). A message that it cannot send, or panics on, counts as lost.
+    /// [`receive`](Self::receive), but a handle that it owns keeps the host and the thread for good.
+    /// A message that it cannot send, or panics on, counts as lost.
     ///
     /// # Panics
     /// If the system cannot start a thread.

@@ -44,9 +44,11 @@ impl Host {
     ) -> Result<Region, Error> {
         let context = || format!("cannot map {len} bytes at {offset} as region {id}");
         let mapping = map_file(file, offset, len).map_err(|cause| Error::new(context(), cause))?;
-        let pool = Arc::new(Pool::new(mapping, cache.line_size()));
-        let mapping = Owning::new(Hooks(Box::new(cache)), pool.clone());
-        // SAFETY: the pool keeps the mapping, and the caller keeps the file from shrinking.
+        let hooks = Hooks::new(cache);
+        let pool = Arc::new(Pool::new(mapping, hooks.line_size()));
+        let mapping = Owning::new(hooks, pool.clone());
+        // SAFETY: `mapping` keeps the pool, whose `len` mapped bytes never move, and the caller keeps
+        // the file from shrinking.
         let region = unsafe { loan::Region::from_raw(id, pool.start(), len, mapping) };
         // A dropped region whose last tensor has gone since gives up its id here.
         self.0.update(|_| ());

@@ -1,6 +1,6 @@
 //! Waiting for a loan, and what comes back.
 
-use std::{num::NonZeroU64, time::Duration, vec};
+use std::{iter::FusedIterator, num::NonZeroU64, time::Duration, vec};
 
 use dlport::loan::{self, LoanState, Status};
 
@@ -124,4 +124,12 @@ impl Iterator for Reply {
     fn next(&mut self) -> Option<Tensor> {
         self.outputs.next()
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.outputs.size_hint()
+    }
 }
+
+impl ExactSizeIterator for Reply {}
+
+impl FusedIterator for Reply {}

@@ -156,3 +156,29 @@ fn a_hook_that_panics_has_failed_and_nothing_more() {
     link.host.sync();
     assert_eq!(room(&region), 2);
 }
+
+#[test]
+fn the_line_size_is_asked_once() {
+    /// Says 0 the first time, and 1 after that.
+    #[derive(Default)]
+    struct Fickle(AtomicBool);
+
+    impl Cache for Fickle {
+        fn line_size(&self) -> usize {
+            self.0.swap(true, Relaxed).into()
+        }
+
+        unsafe fn clean(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+            Ok(())
+        }
+
+        unsafe fn invalidate(&mut self, _: NonNull<u8>, _: usize) -> Result<(), i32> {
+            Ok(())
+        }
+    }
+
+    let mut link = Link::new();
+    link.carry();
+    let refusal = link.map(Fickle::default()).unwrap_err().kind();
+    assert_eq!(refusal, Some(ErrorKind::NotPowerOfTwo { align: 0 }));
+}

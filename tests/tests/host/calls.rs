@@ -38,6 +38,7 @@ fn views_go_out_and_outputs_come_back_in_place() {
     let mut reply = link.finish(ticket, call);
     assert!(reply.status().is_ok() && !reply.may_be_half_written());
     assert!(input.view_mut::<u8>().is_ok());
+    assert_eq!(reply.len(), 1);
     let mut output = reply.next().unwrap();
     assert!(reply.next().is_none());
     assert_eq!(output.as_ptr(), address);

@@ -53,7 +53,9 @@ fn tensors_arrive_in_place_with_their_note_and_quantisation() {
     let returned = rig.home(ticket);
     assert_eq!(returned.status(), Status::new(0, 42));
     assert!(!returned.may_be_half_written());
+    let promised = returned.len();
     let buffers: Vec<_> = returned.collect();
+    assert_eq!(buffers.len(), promised);
     assert_eq!(buffers[0].as_ptr(), address);
     let result = buffers[1].view::<i32, _>(&transposed).unwrap();
     assert_eq!(result.as_slice().unwrap(), [1, 4, 2, 5, 3, 6]);

@@ -5,7 +5,7 @@ use std::{fmt, ptr::NonNull, sync::Arc};
 use dlport::ErrorKind;
 use dlport::loan::{Cache, Coherent, Lend};
 
-use crate::rig::{Lines, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, kind};
+use crate::rig::{self, Lines, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, kind};
 
 /// A handle from another allocator, which says whatever a test needs it to. Nothing is ever read or
 /// written through it.
@@ -174,6 +174,18 @@ fn a_restarted_lender_starts_no_dma_before_it_has_connected() {
     drop(held);
     rig.pump();
     assert!(rig.lender.begin_dma(rig.piece(0, 8)).is_ok());
+}
+
+#[test]
+fn dma_ends_only_on_whole_lines_of_the_region_as_it_is_now() {
+    let mut rig = Rig::<_, Piece>::with(Lines(32), Lines(32));
+    let filling = rig.lender.begin_dma(rig.piece(32, 32)).unwrap();
+    drop(rig.lender.remove_region(REGION).unwrap());
+    rig.waiting = Some(rig::region(rig.memory, Lines(64)));
+    rig.register();
+    // Invalidating this longer line would discard a neighbour's writes.
+    let partial = ErrorKind::SharedCacheLine { line: 64 };
+    assert_eq!(kind(rig.lender.end_dma(filling)), partial);
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod reply_notes;
 mod restarts;
 mod rig;
 mod standing;
+mod unwinding;
 
 #[test]
 fn both_ends_send_the_golden_bytes() {

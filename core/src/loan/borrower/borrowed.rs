@@ -23,7 +23,8 @@ pub struct Borrowed<'a, const N: usize = 8> {
     pub(super) _held: Raised<'a>,
 }
 
-// SAFETY: this is a `&[u8]` or a `&mut [u8]` in effect, with a reference to an atomic flag.
+// SAFETY: this is a `&[u8]` or a `&mut [u8]` in effect, over memory that a region's maker promises
+// to any thread. Its drop is a release store, which the borrower acquires before it lets go.
 unsafe impl<const N: usize> Send for Borrowed<'_, N> {}
 // SAFETY: as for `Send`; a shared reference only reads.
 unsafe impl<const N: usize> Sync for Borrowed<'_, N> {}

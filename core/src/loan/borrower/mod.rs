@@ -269,6 +269,6 @@ impl<C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usize, c
             let _ = accept::release(&mut self.regions, row);
         }
         self.regions
-            .leak_in_use(|memory| self.table.any(|_, block| block.overlaps(memory)));
+            .drop_unused(|memory| self.table.any(|_, block| block.overlaps(memory)));
     }
 }

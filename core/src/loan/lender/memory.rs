@@ -19,7 +19,7 @@ impl<
 > Lender<C, B, CALLS, TENSORS, REGIONS, BUFFERS>
 {
     /// Registers shared memory, from which buffers can then be carved and lent. It cleans and
-    /// invalidates all of it.
+    /// invalidates all of it, so no other thread may write it meanwhile.
     ///
     /// Call it once a borrower has [connected](Self::is_connected). That borrower holds nothing from
     /// an earlier lender, and whatever a later one leaves is quarantined, so you answer only for the
@@ -66,11 +66,14 @@ impl<
     }
 
     /// Gives the buffer back once the transfer has finished, with its new contents visible.
+    /// Whoever starts the transfer answers for that: nothing here can see it.
     ///
     /// # Errors
-    /// It is from another lender, or the hook failed. It is handed back.
+    /// It is not whole lines of one of this lender's regions, or the hook failed. It is handed back.
     pub fn end_dma(&mut self, filling: Filling<B>) -> Result<B, Refused<Filling<B>>> {
-        match self.regions.upkeep(Upkeep::Invalidate, filling.block) {
+        // The region may have been registered anew since, with longer lines.
+        let ready = check_whole_lines(self.regions.entries(), filling.block);
+        match ready.and_then(|()| self.regions.upkeep(Upkeep::Invalidate, filling.block)) {
             Ok(()) => Ok(ManuallyDrop::into_inner(filling.buffer)),
             Err(error) => Err(Refused::new(error, filling)),
         }
@@ -86,6 +89,9 @@ pub(super) fn writable_block<C: Cache>(
         return Err(ErrorKind::NotExclusive.into());
     }
     let block = Block::from(buffer.memory());
-    holding(regions, block)?.0.check_whole_lines(block)?;
-    Ok(block)
+    check_whole_lines(regions, block).map(|()| block)
+}
+
+fn check_whole_lines<C: Cache>(regions: &mut Entries<C>, block: Block) -> Result<(), Error> {
+    holding(regions, block)?.0.check_whole_lines(block)
 }

@@ -186,7 +186,7 @@ impl<
             // What cannot be taken stays in its slot, which never drops a buffer.
             drop(slot.take(&mut self.regions));
         }
-        self.regions.leak_in_use(|memory| {
+        self.regions.drop_unused(|memory| {
             slot::lends(&self.slots, memory) || self.carved.overlapping(memory).is_some()
         });
     }

@@ -1,5 +1,7 @@
 //! What a lender gets back.
 
+use core::iter::FusedIterator;
+
 use super::slot::Loans;
 use crate::loan::values::ReplyNote;
 use crate::loan::{Carved, Status};
@@ -40,4 +42,13 @@ impl<B, const TENSORS: usize> Iterator for Returned<B, TENSORS> {
             .find_map(Option::take)
             .map(|loan| loan.buffer)
     }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let len = self.loans.iter().flatten().count();
+        (len, Some(len))
+    }
 }
+
+impl<B, const TENSORS: usize> ExactSizeIterator for Returned<B, TENSORS> {}
+
+impl<B, const TENSORS: usize> FusedIterator for Returned<B, TENSORS> {}

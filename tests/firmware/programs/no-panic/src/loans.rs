@@ -91,7 +91,7 @@ fn lender<C: Cache>() {
         (draft.part(any(), layout, any()), draft.inline(any::<&View<'_, i16>>(), any()));
         any::<Draft<'_, '_, C>>().finish();
         any::<Draft<'_, '_, C>>().cancel().map(crate::keep).count();
-        returned.note();
+        (returned.note(), returned.len());
         (returned.status(), returned.may_be_half_written(), returned.next());
     }
     // SAFETY: `any` does not return, so this is not reached.
