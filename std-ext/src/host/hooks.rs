@@ -1,9 +1,10 @@
 //! A user's cache hooks, kept from unwinding through the host's lock.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use dlport::loan::Cache;
+
+use super::unwind::contain;
 
 /// A hook that panics has failed, with the code `i32::MIN`, so every tensor is handed back as usual.
 pub(super) struct Hooks {
@@ -20,7 +21,7 @@ impl Hooks {
 }
 
 fn run(hook: impl FnOnce() -> Result<(), i32>) -> Result<(), i32> {
-    panic::catch_unwind(AssertUnwindSafe(hook)).unwrap_or(Err(i32::MIN))
+    contain(hook).unwrap_or(Err(i32::MIN))
 }
 
 impl Cache for Hooks {

@@ -51,6 +51,7 @@ mod pool;
 mod region;
 mod shared;
 mod ticket;
+mod unwind;
 
 use std::{fmt, num::NonZeroU64, sync::Arc, time::Duration};
 

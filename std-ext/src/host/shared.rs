@@ -1,12 +1,11 @@
 //! The lender behind a lock, and the thread that sends its messages.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::{mem, num::NonZeroU64, ops::Deref, ops::Range, thread, time::Duration};
 
 use dlport::loan::{self, Lender, Owning};
 
-use super::{hooks::Hooks, loaned::Loaned, pool::Pool};
+use super::{hooks::Hooks, loaned::Loaned, pool::Pool, unwind::contain};
 
 const UNPOISONED: &str = "nothing panics under the lock";
 const CALLS: usize = 32;
@@ -120,8 +119,8 @@ impl Shared {
             }
             drop(state);
             for message in batch {
-                // The panic has been reported, and the message counts as lost.
-                _ = panic::catch_unwind(AssertUnwindSafe(|| send(&message)));
+                // After a panic the message counts as lost.
+                contain(|| send(&message));
             }
             state = self.lock();
         }

@@ -115,3 +115,23 @@ fn a_dropped_host_sends_what_is_due_and_ends_its_thread() {
     let end = link.sent.recv_timeout(PATIENCE);
     assert_eq!(end, Err(mpsc::RecvTimeoutError::Disconnected));
 }
+
+#[test]
+fn a_transport_outlives_a_panic_whose_payload_panics_too() {
+    struct Brittle;
+
+    impl Drop for Brittle {
+        fn drop(&mut self) {
+            std::panic::panic_any(());
+        }
+    }
+
+    let (sender, sent) = mpsc::channel();
+    let host = Host::new(LINK, NonZeroU64::MIN, move |_| {
+        sender.send(()).unwrap();
+        std::panic::panic_any(Brittle);
+    });
+    sent.recv_timeout(PATIENCE).unwrap();
+    host.sync();
+    sent.recv_timeout(PATIENCE).unwrap();
+}
