@@ -164,3 +164,15 @@ fn another_links_messages_and_tickets_are_refused() {
         ErrorKind::UnknownTicket { serial: 1 }
     );
 }
+
+#[test]
+fn a_welcome_without_an_epoch_gets_no_answer() {
+    let mut rig = Rig::new();
+    rig.lender.sync();
+    rig.borrower.receive(&rig.lender.poll().unwrap()).unwrap();
+    let mut welcome = rig.borrower.poll().unwrap().unwrap().to_vec();
+    welcome[16..24].fill(0);
+    let stale = ErrorKind::StaleEpoch { epoch: 0 };
+    assert_eq!(kind(rig.lender.receive(&welcome)), stale);
+    assert_eq!(rig.lender.poll(), None);
+}

@@ -10,6 +10,7 @@ mod custom_buffers;
 mod damage;
 mod framing;
 mod golden;
+mod growth;
 mod managed;
 mod model;
 mod quarantine;

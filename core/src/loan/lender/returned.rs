@@ -44,11 +44,15 @@ impl<B, const TENSORS: usize> Iterator for Returned<B, TENSORS> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let len = self.loans.iter().flatten().count();
-        (len, Some(len))
+        (self.len(), Some(self.len()))
     }
 }
 
-impl<B, const TENSORS: usize> ExactSizeIterator for Returned<B, TENSORS> {}
+impl<B, const TENSORS: usize> ExactSizeIterator for Returned<B, TENSORS> {
+    // The default has an assertion, which could link a panic.
+    fn len(&self) -> usize {
+        self.loans.iter().flatten().count()
+    }
+}
 
 impl<B, const TENSORS: usize> FusedIterator for Returned<B, TENSORS> {}
