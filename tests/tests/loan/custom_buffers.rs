@@ -180,7 +180,7 @@ fn a_restarted_lender_starts_no_dma_before_it_has_connected() {
 fn dma_ends_only_on_whole_lines_of_the_region_as_it_is_now() {
     let mut rig = Rig::<_, Piece>::with(Lines(32), Lines(32));
     let filling = rig.lender.begin_dma(rig.piece(32, 32)).unwrap();
-    drop(rig.lender.remove_region(REGION).unwrap());
+    rig.lender.remove_region(REGION).unwrap();
     rig.waiting = Some(rig::region(rig.memory, Lines(64)));
     rig.register();
     // Invalidating this longer line would discard a neighbour's writes.
