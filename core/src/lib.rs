@@ -40,6 +40,7 @@
 //! | `half`, `num-complex` | Those crates' types as [`Element`]s |
 
 #![no_std]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(
     all(dlport_hvx, target_arch = "hexagon"),
     feature(stdarch_hexagon, hexagon_target_feature)
@@ -98,7 +99,17 @@ pub mod capped {
 /// The most axes that the aliases in the crate root hold.
 pub const DEFAULT_RANK_CAP: usize = 8;
 
-/// The highest rank cap.
+/// The highest rank cap. A type with a higher one fails to compile where it is made.
+///
+/// ```
+/// # use dlport::{abi::DLManagedTensorVersioned, capped::Slot};
+/// let _ = Slot::<Vec<u8>, DLManagedTensorVersioned, 64>::new();
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use dlport::{abi::DLManagedTensorVersioned, capped::Slot};
+/// let _ = Slot::<Vec<u8>, DLManagedTensorVersioned, 65>::new();
+/// ```
 pub const MAX_RANK: usize = 64;
 
 /// A checked dtype, shape and strides.
@@ -111,8 +122,14 @@ pub type ViewMut<'a, T> = capped::ViewMut<'a, T, DEFAULT_RANK_CAP>;
 pub type RawView<'a> = View<'a, Raw>;
 /// Exclusive access to a tensor of any dtype, alignment and device.
 pub type RawViewMut<'a> = ViewMut<'a, Raw>;
+/// The elements of a [`View`], in row-major order.
+pub type Iter<'a, T> = capped::Iter<'a, T, DEFAULT_RANK_CAP>;
+/// The elements of a [`ViewMut`], in row-major order.
+pub type IterMut<'a, T> = capped::IterMut<'a, T, DEFAULT_RANK_CAP>;
 /// A validated tensor that someone handed over.
 pub type Imported = capped::Imported<DEFAULT_RANK_CAP>;
+/// An [`Imported`], taken apart.
+pub type Parts = capped::Parts<DEFAULT_RANK_CAP>;
 /// Static room for one export of an owner `O`.
 pub type Slot<O, A = abi::DLManagedTensorVersioned> = capped::Slot<O, A, DEFAULT_RANK_CAP>;
 /// The one handle to a [`Slot`].

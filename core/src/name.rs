@@ -110,7 +110,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// The start of a name that did not parse, kept without an allocator.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Excerpt {
     bytes: [u8; 20],
     len: u8,

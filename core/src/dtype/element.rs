@@ -24,9 +24,22 @@ use super::{DType, DTypeCode};
 ///
 /// # Safety
 /// The type has no padding, pointers or interior mutability. Every bit pattern is a valid value,
-/// except that a type of code [`Bool`](DTypeCode::Bool) may hold only bytes of 0 and 1.
+/// except under code [`Bool`](DTypeCode::Bool): there the values are exactly the patterns in which
+/// each byte is 0 or 1.
 ///
-/// A type whose size is not its dtype's fails to compile where it is viewed.
+/// A type whose size is not its dtype's fails to compile where it is viewed or exported:
+///
+/// ```compile_fail,E0080
+/// #[derive(Clone, Copy)]
+/// struct Nothing;
+///
+/// // SAFETY: it has no bits at all.
+/// unsafe impl dlport::Element for Nothing {
+///     const DTYPE: dlport::DType = dlport::DType::U8;
+/// }
+///
+/// let _ = dlport::View::from_slice(&[Nothing], &[1]);
+/// ```
 pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// The dtype of this type.
     const DTYPE: DType;

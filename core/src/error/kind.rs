@@ -7,7 +7,7 @@ use core as std;
 use crate::{DType, DTypeCode, Device, Excerpt};
 
 /// The cause of an [`Error`](crate::Error). Each discriminant is the cause's stable number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror_no_std::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror_no_std::Error)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[allow(
     missing_docs,

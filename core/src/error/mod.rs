@@ -18,7 +18,7 @@ pub use kind::ErrorKind;
 /// assert_eq!(error.to_string(), "index 7 is out of bounds on axis 1, of extent 3");
 /// # Ok::<(), dlport::Error>(())
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Error(ErrorKind);
 
 impl Error {
@@ -76,7 +76,19 @@ impl defmt::Format for Error {
 
 /// An error, with the value that the call would have consumed.
 ///
-/// Converting it into an [`Error`] drops the value. Boxing it, as `anyhow` does, keeps the value.
+/// Converting it into an [`Error`], as `?` does, drops the value. That frees a `Vec`, but a
+/// `&'static mut` buffer can never be had again, so take one back first. Boxing the refusal, as
+/// `anyhow` does, keeps the value.
+///
+/// ```
+/// use dlport::Versioned;
+///
+/// // Firmware would take it from a `static`.
+/// let samples: &'static mut [i8] = Box::leak(Box::new([0; 6]));
+/// let refused = Versioned::export_buffer(samples, &[2, 2]).unwrap_err();
+/// assert_eq!(refused.to_string(), "the shape has 4 elements, but there are 6");
+/// assert!(Versioned::export_buffer(refused.into_inner(), &[2, 3]).is_ok());
+/// ```
 pub struct Refused<T> {
     error: Error,
     value: T,

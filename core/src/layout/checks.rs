@@ -18,6 +18,19 @@ impl<const N: usize> Layout<N> {
         Ok(())
     }
 
+    /// Checks that each element can be written without touching another, as a mutable view needs.
+    ///
+    /// # Errors
+    /// If elements [may overlap](Self::may_overlap), or are packed and not contiguous.
+    #[inline]
+    pub fn check_writable(&self) -> Result<(), Error> {
+        if self.dtype().is_packed() {
+            self.check_contiguous()
+        } else {
+            self.check_disjoint()
+        }
+    }
+
     #[inline]
     pub(crate) fn check_contiguous(&self) -> Result<(), Error> {
         if self.is_contiguous() {

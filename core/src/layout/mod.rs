@@ -40,7 +40,7 @@ use crate::{DType, Error, ErrorKind};
 // 3. Unless it is 0, the span's ends and length fit `isize` (in bits too, if packed), and the span
 //    is the smallest range that holds every element. So does any distance between two elements,
 //    which is why offsets of valid indices may use wrapping arithmetic.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Layout<const N: usize> {
     summary: Summary,
     shape: Vec<usize, N>,
@@ -99,7 +99,7 @@ impl<const N: usize> Layout<N> {
     /// One byte at offset 0: a valid layout for a draft to overwrite.
     #[inline]
     pub(crate) const fn blank() -> Self {
-        const { assert!(N <= crate::MAX_RANK, "a rank cap is at most 64") };
+        const { check_rank_cap(N) };
         Self {
             summary: Summary::one_byte(),
             shape: Vec::new(),
@@ -214,6 +214,11 @@ impl<const N: usize> Layout<N> {
     ) -> impl DoubleEndedIterator<Item = (usize, i64)> + ExactSizeIterator + Clone {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
+}
+
+/// For constants only, where a failure stops the build.
+pub(crate) const fn check_rank_cap(cap: usize) {
+    assert!(cap <= crate::MAX_RANK, "a rank cap is at most 64");
 }
 
 /// The elements that `steps` along an axis cover. Exact for valid indices, by invariant 3.

@@ -5,7 +5,7 @@ use crate::{DType, Error, ErrorKind};
 pub(super) const NO_GAP: u8 = u8::MAX;
 
 /// What a layout holds beside its axes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Summary {
     pub(super) dtype: DType,
     pub(super) byte_offset: isize,

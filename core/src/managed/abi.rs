@@ -9,25 +9,26 @@ use crate::abi::{
 use crate::{Error, ErrorKind, Flags};
 
 /// One of the two managed structs: [`DLManagedTensorVersioned`] or [`DLManagedTensor`].
-pub trait Abi: Fields + 'static {}
+#[expect(private_bounds, reason = "it seals the trait, and its items too")]
+pub trait Abi: Fields + 'static {
+    /// Whether the struct can say that a tensor is read-only, copied or padded.
+    const HAS_FLAGS: bool;
+}
 
-impl Abi for DLManagedTensorVersioned {}
-impl Abi for DLManagedTensor {}
+impl Abi for DLManagedTensorVersioned {
+    const HAS_FLAGS: bool = true;
+}
+
+impl Abi for DLManagedTensor {
+    const HAS_FLAGS: bool = false;
+}
 
 type Deleter<A> = unsafe extern "C" fn(*mut A);
 
-/// Seals [`Abi`], and is no part of the API.
+/// Writes and reads a managed struct.
 ///
 /// Each `unsafe` method needs a pointer to a live struct, and reads only its field.
-#[allow(
-    unreachable_pub,
-    clippy::missing_safety_doc,
-    clippy::missing_errors_doc
-)]
-#[doc(hidden)]
-pub trait Fields: Sized {
-    const HAS_FLAGS: bool;
-
+pub(super) trait Fields: Sized {
     fn new(tensor: DLTensor, flags: Flags, context: *mut c_void, deleter: Deleter<Self>) -> Self;
     fn erase(managed: Managed<Self>) -> Owner
     where
@@ -56,8 +57,6 @@ macro_rules! shared_fields {
 }
 
 impl Fields for DLManagedTensorVersioned {
-    const HAS_FLAGS: bool = true;
-
     shared_fields!();
 
     #[inline]
@@ -105,8 +104,6 @@ impl Fields for DLManagedTensorVersioned {
 }
 
 impl Fields for DLManagedTensor {
-    const HAS_FLAGS: bool = false;
-
     shared_fields!();
 
     #[inline]

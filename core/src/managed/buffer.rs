@@ -13,21 +13,15 @@ use crate::{DType, Device, Element, Error, ErrorKind};
 ///
 /// `Vec`, `Box` and `&'static mut` go out writable. `&'static` and `Arc` go out read-only. For any
 /// other type or layout, implement [`Export`](crate::Export).
+#[expect(private_bounds, reason = "it seals the trait, and its items too")]
 pub trait Buffer: Shaped + Send + 'static {}
 
-impl<B: Shaped + Send + 'static> Buffer for B {}
-
-/// Seals [`Buffer`], and is no part of the API.
-#[allow(unreachable_pub)]
-#[doc(hidden)]
-pub trait Shaped {
+pub(super) trait Shaped {
     fn elements(&mut self) -> Elements;
 }
 
 /// A buffer's elements, valid for as long as the buffer is left alone.
-#[allow(unreachable_pub, missing_debug_implementations)]
-#[doc(hidden)]
-pub struct Elements {
+pub(super) struct Elements {
     data: *mut u8,
     len: usize,
     dtype: DType,
@@ -134,6 +128,8 @@ impl Elements {
 
 macro_rules! buffer {
     ([$($generics:tt)*] $buffer:ty => $access:ident $($mut:ident)?) => {
+        impl<T: Element, $($generics)*> Buffer for $buffer {}
+
         impl<T: Element, $($generics)*> Shaped for $buffer {
             #[inline]
             fn elements(&mut self) -> Elements {
@@ -155,6 +151,8 @@ buffer!([] Box<[T]> => unique mut);
 buffer!([const LEN: usize] Box<[T; LEN]> => unique mut);
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
 buffer!([] alloc::sync::Arc<[T]> => shared);
+
+impl<B: Buffer> Buffer for IgnoreReadOnly<B> {}
 
 impl<B: Shaped> Shaped for IgnoreReadOnly<B> {
     fn elements(&mut self) -> Elements {

@@ -66,9 +66,12 @@ impl<A: Abi> Managed<A> {
     /// If the shape has more than [`DEFAULT_RANK_CAP`] axes or another number of elements, or as
     /// for [`export`](Self::export).
     pub fn export_buffer<B: Buffer>(buffer: B, shape: &[usize]) -> Result<Self, Refused<B>> {
-        Self::export_with::<B, DEFAULT_RANK_CAP>(buffer, |buffer, axes| {
-            buffer.elements().describe(shape, axes)
-        })
+        // SAFETY: a buffer's elements last while it is left alone.
+        unsafe {
+            Self::export_with::<B, DEFAULT_RANK_CAP>(buffer, |buffer, axes| {
+                buffer.elements().describe(shape, axes)
+            })
+        }
     }
 
     /// Exports the tensor that `owner` offers. The deleter drops `owner`.
@@ -77,11 +80,14 @@ impl<A: Abi> Managed<A> {
     /// If the owner or the allocator refuses, writable `bool`s have gaps, or the ABI is legacy and
     /// the tensor padded or read-only. See [`IgnoreReadOnly`](crate::IgnoreReadOnly).
     pub fn export<O: Export<N>, const N: usize>(owner: O) -> Result<Self, Refused<O>> {
-        Self::export_with(owner, offer::ask)
+        // SAFETY: an offer lasts while its owner is left alone.
+        unsafe { Self::export_with(owner, offer::ask) }
     }
 
+    /// # Safety
+    /// What `ask` describes must last, with the rights that it states, while the owner is left alone.
     #[inline]
-    fn export_with<O: Send + 'static, const N: usize>(
+    unsafe fn export_with<O: Send + 'static, const N: usize>(
         owner: O,
         ask: impl FnOnce(&mut O, &mut Axes<N>) -> Result<Outgoing, Error>,
     ) -> Result<Self, Refused<O>> {
@@ -90,9 +96,9 @@ impl<A: Abi> Managed<A> {
             Err(error) => return Err(Refused::new(error, owner)),
         };
         let block = home.as_ptr();
-        // SAFETY: the block is fresh, and its only field that needs a value gets one first. What `ask`
-        // describes is borrowed from the owner, which nothing touches again until the deleter drops
-        // it, so it lasts that long. The owner may be dropped on any thread, at any time.
+        // SAFETY: the block is fresh, and its only field that needs a value gets one first. Nothing
+        // touches the owner again until the deleter drops it, so by the caller's word what `ask`
+        // describes lasts that long. The owner may be dropped on any thread, at any time.
         unsafe {
             (&raw mut (*block).owner).write((Bools::NONE, owner));
             let guard = DeleteOnUnwind(block);

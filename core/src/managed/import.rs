@@ -29,7 +29,7 @@ use crate::{Device, Element, Error, ErrorKind, Flags, Raw, Refused};
 // Invariants:
 // 1. `place` is the validated description of `owner`'s tensor, so the terms of `Managed::from_raw`
 //    hold for its elements.
-// 2. If `exclusive`, nobody else uses them.
+// 2. If `exclusive`, nobody else uses them, and unless they are read-only they take any bytes.
 pub struct Imported<const N: usize> {
     place: Place<N>,
     flags: Flags,
@@ -37,7 +37,7 @@ pub struct Imported<const N: usize> {
     owner: Owner,
 }
 
-// SAFETY: the owner is `Send`, and the promises about the elements name no thread.
+// SAFETY: the owner is `Send`, and the elements may be used on any thread.
 unsafe impl<const N: usize> Send for Imported<N> {}
 // SAFETY: a shared reference grants only reads.
 unsafe impl<const N: usize> Sync for Imported<N> {}
@@ -81,6 +81,7 @@ impl<const N: usize> Imported<N> {
     pub unsafe fn from_raw<A: Abi>(tensor: *mut A) -> Result<Self, Error> {
         // SAFETY: the caller's promise.
         let managed = unsafe { Managed::from_raw(tensor) }?;
+        // Not by way of `try_from`: unwrapping its result costs instructions and flash.
         let mut place = Place::blank();
         let flags = read(&managed, &mut place)?;
         Ok(Self::assemble(managed, place, flags))
@@ -135,7 +136,8 @@ impl<const N: usize> Imported<N> {
     ///
     /// # Safety
     /// From now until the deleter is called, nobody else may use the elements. Unless the tensor is
-    /// marked read-only, they must be writable: the legacy ABI cannot mark one that is not.
+    /// marked read-only, they must be writable (the legacy ABI cannot mark one that is not), and
+    /// any bytes may be left in them, in `bool`s too.
     pub const unsafe fn assume_exclusive(&mut self) {
         self.exclusive = true;
     }
@@ -189,8 +191,8 @@ impl<const N: usize> Imported<N> {
     #[inline]
     pub fn raw_view_mut(&mut self) -> Result<ViewMut<'_, Raw, N>, Error> {
         self.check_mutable()?;
-        // SAFETY: the flags are true, so the elements are writable. By invariant 2 they are ours
-        // alone, and `self` is borrowed exclusively. A producer must check what comes back.
+        // SAFETY: the tensor is exclusive and not read-only, so by invariant 2 the elements are ours
+        // alone and take any bytes. `self` is borrowed exclusively.
         unsafe { ViewMut::from_place(self.place.clone()) }
     }
 
@@ -246,7 +248,7 @@ impl<const N: usize> Export<N> for Imported<N> {
     fn offer(&mut self) -> Result<Offer<'_, N>, Error> {
         match self
             .check_mutable()
-            .and_then(|()| self.place.check_writable())
+            .and_then(|()| self.layout().check_writable())
         {
             Ok(()) => Ok(self.raw_view_mut()?.into()),
             Err(_) => Ok(self.raw_view().into()),

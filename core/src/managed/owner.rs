@@ -41,12 +41,15 @@ impl<A: Abi> Managed<A> {
     ///
     /// # Safety
     /// Until the deleter is called:
-    /// - The struct is live, aligned, not written by others, and ours to delete on any thread.
+    /// - The struct is live, aligned, not written by others, and ours to delete on any thread. The
+    ///   deleter's code stays loaded, and does not unwind.
     /// - Its `shape` and `strides` are NULL or as long as `ndim` says, and are not written during
     ///   validation. An `ndim` that is negative or above 64 promises nothing.
     /// - If the description is valid, its elements are live and initialised, within one allocation,
-    ///   and nobody else writes them while a view of them exists.
-    /// - Its flags are true.
+    ///   and may be used on any thread. Nobody else writes them while a view, a slice or another
+    ///   export of them exists.
+    /// - Its flags are true. With `IS_COPIED`, nobody else uses the elements; unless they are also
+    ///   `READ_ONLY`, they are writable and any bytes may be left in them, in `bool`s too.
     #[inline]
     pub unsafe fn from_raw(tensor: *mut A) -> Result<Self, Error> {
         NonNull::new(tensor)

@@ -5,6 +5,7 @@ use core::{fmt, marker::PhantomData, mem::MaybeUninit, ptr::NonNull};
 
 use super::outgoing::Outgoing;
 use super::{Abi, Buffer, Export, Managed, offer};
+use crate::layout::check_rank_cap;
 use crate::view::{Axes, Bools};
 use crate::{Error, ErrorKind, Refused};
 
@@ -12,6 +13,7 @@ use crate::{Error, ErrorKind, Refused};
 ///
 /// Get a `&'static mut` to it from `static_cell`, `cortex_m::singleton!` or the like, and
 /// [`claim`](Self::claim) it. Its deleter is one atomic store, so it may run in an interrupt.
+/// Where no type is written out, `Slot::<_>::new()` picks the versioned ABI.
 ///
 /// ```
 /// use dlport::Slot;
@@ -41,6 +43,7 @@ unsafe impl<O, A, const N: usize> Sync for Slot<O, A, N> {}
 impl<O, A: Abi, const N: usize> Slot<O, A, N> {
     /// An empty slot.
     pub const fn new() -> Self {
+        const { check_rank_cap(N) };
         Self {
             lent: AtomicBool::new(false),
             managed: MaybeUninit::uninit(),
@@ -136,17 +139,20 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     ///
     /// # Errors
     /// If the shape passes the rank cap or has another number of elements, or as for
-    /// [`export`](Self::export).
+    /// [`export`](Self::export). Take a `&'static mut` back out of the [`Refused`]: `?` loses it.
     #[inline]
     pub fn export_buffer(&mut self, buffer: O, shape: &[usize]) -> Result<Managed<A>, Refused<O>>
     where
         O: Buffer,
     {
-        self.export_with(
-            buffer,
-            |buffer, axes| buffer.elements().describe(shape, axes),
-            release::<A>,
-        )
+        // SAFETY: a buffer's elements last while it is left alone, and `release` only clears the flag.
+        unsafe {
+            self.export_with(
+                buffer,
+                |buffer, axes| buffer.elements().describe(shape, axes),
+                release::<A>,
+            )
+        }
     }
 
     /// Exports the tensor that `owner` offers, and keeps `owner` in the slot.
@@ -159,7 +165,8 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
     where
         O: Export<N>,
     {
-        self.export_with(owner, offer::ask, release::<A>)
+        // SAFETY: an offer lasts while its owner is left alone, and `release` only clears the flag.
+        unsafe { self.export_with(owner, offer::ask, release::<A>) }
     }
 
     /// As [`export`](Self::export), but the deleter drops `owner`, so there is nothing to reclaim
@@ -183,13 +190,18 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
             }
         }
 
-        let managed = self.export_with(owner, offer::ask, drop_and_release::<O, A, N>)?;
+        // SAFETY: an offer lasts while its owner is left alone. The deleter moves the owner out before
+        // it clears the flag, and cannot run before `held` is cleared, since we still have the tensor.
+        let managed = unsafe { self.export_with(owner, offer::ask, drop_and_release::<O, A, N>) }?;
         self.held = None;
         Ok(managed)
     }
 
+    /// # Safety
+    /// What `ask` describes must last, with the rights that it states, while the owner is left alone.
+    /// `deleter` must clear the flag that is its context, and then leave the slot alone.
     #[inline]
-    fn export_with(
+    unsafe fn export_with(
         &mut self,
         owner: O,
         ask: impl FnOnce(&mut O, &mut Axes<N>) -> Result<Outgoing, Error>,
@@ -199,8 +211,8 @@ impl<O, A: Abi, const N: usize> Exporter<O, A, N> {
             return Err(Refused::new(ErrorKind::SlotBusy, owner));
         }
         let slot = self.slot.as_ptr();
-        // SAFETY: nothing is held or lent, so the slot is ours. What `ask` describes is borrowed from
-        // the owner, which is not touched again while `lent` is set, so it lasts until the deleter runs.
+        // SAFETY: nothing is held or lent, so the slot is ours. The owner is not touched again while
+        // `lent` is set, so by the caller's word what `ask` describes lasts until the deleter runs.
         unsafe {
             let home = (&raw mut (*slot).owner).cast::<O>();
             let managed = &raw mut (*slot).managed;

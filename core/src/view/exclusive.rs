@@ -57,9 +57,10 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
         self.holds_bools
     }
 
-    /// The view under a layout that addresses elements of this one, each at most once. The caller
-    /// gives up `self`, or at least those elements.
-    pub(super) fn narrowed<const M: usize>(
+    /// # Safety
+    /// The layout must have this view's dtype, and address only its elements, each at most once.
+    /// Nothing may use those through `self` again.
+    pub(super) unsafe fn narrowed<const M: usize>(
         &self,
         layout: Layout<M>,
     ) -> Result<ViewMut<'a, T, M>, Error> {
@@ -95,10 +96,13 @@ impl<'a, T, const N: usize> ViewMut<'a, T, N> {
     /// # Errors
     /// If the axis or `middle` is out of bounds, or packed halves would share a byte.
     pub fn split_at(self, axis: usize, middle: usize) -> Result<(Self, Self), Error> {
-        // The halves have no index in common, so by invariant 3 no memory either.
-        let low = self.narrowed(self.layout().slice(axis, ..middle, 1)?)?;
-        let high = self.narrowed(self.layout().slice(axis, middle.., 1)?)?;
-        Ok((low, high))
+        // SAFETY: the halves take this view's place. They have no index in common, so by invariant 3
+        // no element either. Packed ones are contiguous and start on a byte, so they share none.
+        unsafe {
+            let low = self.narrowed(self.layout().slice(axis, ..middle, 1)?)?;
+            let high = self.narrowed(self.layout().slice(axis, middle.., 1)?)?;
+            Ok((low, high))
+        }
     }
 
     /// Forgets the element type.
@@ -138,7 +142,7 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
     /// As for [`View::new`], or if elements may overlap.
     pub fn new(elements: &'a mut [T], layout: Layout<N>) -> Result<Self, Error> {
         let place = Place::in_slice(elements.as_mut_ptr(), elements.len(), layout)?;
-        place.check_writable()?;
+        place.layout.check_writable()?;
         // SAFETY: the place is aligned, has no overlap, and lies in `T`s that are ours for `'a`.
         Ok(unsafe { Self::from_typed_place(place) })
     }
@@ -193,7 +197,7 @@ impl<'a, const N: usize> ViewMut<'a, Raw, N> {
     /// Invariant 1 must hold, and the memory's owner must accept any bytes.
     #[inline]
     pub(crate) unsafe fn from_place(place: Place<N>) -> Result<Self, Error> {
-        place.check_writable()?;
+        place.layout.check_writable()?;
         Ok(Self {
             place,
             holds_bools: false,

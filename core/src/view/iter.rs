@@ -8,6 +8,7 @@ use crate::Element;
 macro_rules! iterator {
     ($(#[$meta:meta])* $name:ident over $view:ident, $($mut:ident)?) => {
         $(#[$meta])*
+        #[must_use = "an iterator does nothing until it is used"]
         // Invariant: the cursor's remaining addresses are elements of a view that was given up to it.
         pub struct $name<'a, T, const N: usize> {
             cursor: Cursor<N>,

@@ -10,7 +10,10 @@ macro_rules! operation {
     ($summary:literal, [$($by_ref:tt)?] $name:ident($($argument:ident: $type:ty),*)) => {
         #[doc = concat!($summary, "\n\n# Errors\nAs for [`Layout::", stringify!($name), "`].")]
         pub fn $name($($by_ref)? self, $($argument: $type),*) -> Result<Self, Error> {
-            self.narrowed(self.layout().$name($($argument),*)?)
+            let layout = self.layout().$name($($argument),*)?;
+            // SAFETY: each of these operations picks or reorders elements, and repeats none. A
+            // mutable view is consumed.
+            unsafe { self.narrowed(layout) }
         }
     };
 }
@@ -67,7 +70,8 @@ macro_rules! common_methods {
             /// # Errors
             /// If the rank passes the new cap.
             pub fn with_rank_cap<const M: usize>($($by_ref)? self) -> Result<$view<'a, T, M>, Error> {
-                self.narrowed(self.layout().with_rank_cap()?)
+                // SAFETY: the layout is the same, and a mutable view is consumed.
+                unsafe { self.narrowed(self.layout().with_rank_cap()?) }
             }
 
             operation!("Keeps every `step`th index of `range` on an axis.", [$($by_ref)?]

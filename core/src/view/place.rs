@@ -199,16 +199,6 @@ impl<const N: usize> Place<N> {
         self.dense(self.layout.len())
     }
 
-    /// Checks that each element can be written without touching another.
-    #[inline]
-    pub(crate) fn check_writable(&self) -> Result<(), Error> {
-        if self.layout.dtype().is_packed() {
-            self.layout.check_contiguous()
-        } else {
-            self.layout.check_disjoint()
-        }
-    }
-
     /// Prints the description, which needs no access to the memory.
     pub(crate) fn debug(&self, name: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct(name)

@@ -55,9 +55,10 @@ impl<'a, T, const N: usize> View<'a, T, N> {
         self.place
     }
 
-    /// The view under a layout that addresses only elements of this one.
+    /// # Safety
+    /// The layout must have this view's dtype, and address only its elements.
     #[inline]
-    pub(super) fn narrowed<const M: usize>(
+    pub(super) unsafe fn narrowed<const M: usize>(
         &self,
         layout: Layout<M>,
     ) -> Result<View<'a, T, M>, Error> {
@@ -77,7 +78,8 @@ impl<'a, T, const N: usize> View<'a, T, N> {
     /// # Errors
     /// As for [`Layout::broadcast`].
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self, Error> {
-        self.narrowed(self.layout().broadcast(shape)?)
+        // SAFETY: broadcasting repeats the elements, and adds none.
+        unsafe { self.narrowed(self.layout().broadcast(shape)?) }
     }
 }
 

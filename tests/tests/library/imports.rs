@@ -237,7 +237,7 @@ fn an_import_can_back_bytes() {
     }
 
     let produced = produce(|d| d.byte_offset = 5);
-    let capped::Parts {
+    let dlport::Parts {
         layout,
         base_ptr: data,
         owner,

@@ -9,6 +9,7 @@ mod layouts;
 mod misuse;
 mod peers;
 mod printing;
+mod soundness;
 mod tensors;
 mod views;
 

@@ -26,30 +26,23 @@ mod portable;
 ))]
 mod vector;
 
-#[cfg(not(any(
-    all(
-        target_arch = "x86_64",
-        target_feature = "sse2",
-        any(feature = "std", target_feature = "avx2")
-    ),
-    all(
-        target_arch = "aarch64",
-        target_feature = "neon",
-        target_endian = "little"
-    ),
-    all(target_arch = "hexagon", dlport_hvx),
-)))]
-mod vector {
-    use super::plane::{Kernel, Plane};
+/// Where the module above is not compiled, a glob import of this one supplies its name.
+#[allow(dead_code, reason = "shadowed on targets with vector kernels")]
+mod otherwise {
+    pub(super) mod vector {
+        use crate::copy::engine::plane::{Kernel, Plane};
 
-    pub(super) fn kernel(_: &Plane<'_>) -> Option<Kernel> {
-        None
+        pub(in crate::copy::engine) fn kernel(_: &Plane<'_>) -> Option<Kernel> {
+            None
+        }
     }
 }
 
 use core::mem::MaybeUninit;
 
 use axes::Axes;
+#[allow(unused_imports, reason = "shadowed on targets with vector kernels")]
+use otherwise::*;
 use plane::{Axis, Cursor};
 
 /// Copies every element of one strided tensor to the same index of another.
