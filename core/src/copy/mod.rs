@@ -85,7 +85,7 @@ unsafe fn copy_fast<const N: usize, const M: usize>(to: &Place<N>, from: &Place<
             ),
             None if from.layout.is_contiguous() => {
                 let bits = layout.len().wrapping_mul(layout.dtype().element_bits());
-                copy_bits(dst, src, layout.span_len(), bits.wrapping_neg() % 8);
+                copy_bits(dst, src, layout.byte_len(), bits.wrapping_neg() % 8);
             }
             None => plain::copy(to, from),
         }

@@ -21,7 +21,8 @@ use crate::{DType, Error, ErrorKind};
 
 /// A checked dtype, shape and strides of at most `N` axes, and where element 0 lies.
 ///
-/// Offsets and the span count bytes from a base pointer that the layout does not hold.
+/// What is named `byte_` counts bytes, from a base pointer that the layout does not hold. Strides
+/// and [`offset_of`](Self::offset_of) count elements.
 ///
 /// ```
 /// use dlport::{DType, Layout};
@@ -31,6 +32,7 @@ use crate::{DType, Error, ErrorKind};
 /// assert_eq!(planes.shape(), [3, 480, 640]);
 /// assert_eq!(planes.strides(), [1, -1920, 3]);
 /// assert_eq!(planes.byte_span(), 0..921_600);
+/// assert_eq!(planes.select(0, 1)?.byte_len(), 921_598);
 /// # Ok::<(), dlport::Error>(())
 /// ```
 //
@@ -170,7 +172,9 @@ impl<const N: usize> Layout<N> {
         self.summary.span_start..self.summary.span_end
     }
 
-    pub(crate) const fn span_len(&self) -> usize {
+    /// The length of the [span](Self::byte_span), gaps included: the size of a buffer for a new
+    /// [`row_major`](Self::row_major) or [`column_major`](Self::column_major) layout.
+    pub const fn byte_len(&self) -> usize {
         self.summary.span_end.abs_diff(self.summary.span_start)
     }
 

@@ -98,7 +98,7 @@ impl<const N: usize> Place<N> {
         if steps
             > self
                 .layout
-                .span_len()
+                .byte_len()
                 .saturating_mul(STEPS_PER_BYTE)
                 .max(spare_steps)
         {
@@ -107,7 +107,7 @@ impl<const N: usize> Place<N> {
             #[cfg(feature = "alloc")]
             return addressed(
                 &all_runs,
-                self.layout.span_len().checked_div(size).unwrap_or(0),
+                self.layout.byte_len().checked_div(size).unwrap_or(0),
             )?
             .try_for_each(|position| {
                 // SAFETY: this is one of the elements, which the caller lets us read.
@@ -186,7 +186,7 @@ impl Bools {
             .layout
             .len()
             .wrapping_mul(place.layout.dtype().lanes().into());
-        if len != place.layout.span_len() {
+        if len != place.layout.byte_len() {
             place.layout.check_contiguous()?;
         }
         Ok(Self {

@@ -22,6 +22,7 @@ pub struct Expect<'a> {
     dtype: Option<DType>,
     rank: Option<usize>,
     shape: Option<&'a [Option<usize>]>,
+    exact_shape: Option<&'a [usize]>,
     contiguous: bool,
     align: usize,
 }
@@ -34,6 +35,7 @@ impl<'a> Expect<'a> {
             dtype: None,
             rank: None,
             shape: None,
+            exact_shape: None,
             contiguous: false,
             align: 0,
         }
@@ -71,6 +73,14 @@ impl<'a> Expect<'a> {
         }
     }
 
+    /// Expects exactly these extents, such as another argument's.
+    pub const fn exact_shape(self, shape: &'a [usize]) -> Self {
+        Self {
+            exact_shape: Some(shape),
+            ..self
+        }
+    }
+
     /// Expects dense row-major elements.
     pub const fn contiguous(self) -> Self {
         Self {
@@ -87,7 +97,7 @@ impl<'a> Expect<'a> {
         }
     }
 
-    pub(super) fn check<const N: usize>(&self, place: &Place<N>) -> Result<(), Error> {
+    pub(crate) fn check<const N: usize>(&self, place: &Place<N>) -> Result<(), Error> {
         let layout = &place.layout;
         if let Some(expected) = self.device
             && expected != place.device
@@ -106,6 +116,9 @@ impl<'a> Expect<'a> {
         }
         if let Some(shape) = self.shape {
             layout.check_shape(shape.iter().copied())?;
+        }
+        if let Some(shape) = self.exact_shape {
+            layout.check_shape(shape.iter().copied().map(Some))?;
         }
         if self.contiguous {
             layout.check_contiguous()?;

@@ -11,7 +11,7 @@ pub enum Raw {}
 impl<const N: usize> Place<N> {
     fn bytes(&self) -> Result<*mut [u8], Error> {
         self.check_host()?;
-        self.dense(self.layout.span_len())
+        self.dense(self.layout.byte_len())
     }
 
     fn element_bytes(&self, index: &[usize]) -> Result<*mut [u8], Error> {

@@ -236,6 +236,15 @@ fn an_expectation_names_what_differs() {
         message(&view, expect.device("cuda:1".parse().unwrap())),
         "expected device cuda:1, found cpu:0"
     );
+    assert_eq!(view.check(&expect.exact_shape(&[4, 3])), Ok(()));
+    assert_eq!(
+        message(&view, expect.exact_shape(&[3, 4])),
+        "expected extent 3 on axis 0, found 4"
+    );
+    assert_eq!(
+        message(&view, expect.exact_shape(&[4])),
+        "expected rank 1, found 2"
+    );
     assert_eq!(message(&view, expect.rank(3)), "expected rank 3, found 2");
     assert_eq!(
         message(&view.permute(&[1, 0]).unwrap(), expect),

@@ -51,7 +51,7 @@ impl<'m, C: Cache, B: Lend, const TENSORS: usize> Draft<'_, 'm, C, B, TENSORS> {
         let start = layout.byte_span().start as usize;
         let mut description = describe(layout, quantisation);
         description.byte_offset = description.byte_offset.wrapping_sub(start);
-        let block = memory.part(start, layout.span_len()).unwrap_or(memory);
+        let block = memory.part(start, layout.byte_len()).unwrap_or(memory);
         self.write_block(block, Place::Read, &description)?;
         Ok(block)
     }

@@ -117,7 +117,7 @@ impl<'m, C: Cache, B: Lend, const TENSORS: usize> Draft<'_, 'm, C, B, TENSORS> {
         quantisation: Option<Quantisation>,
     ) -> Result<(), Error> {
         let dense = Layout::<N>::row_major(tensor.dtype(), tensor.shape())?;
-        let size = dense.span_len();
+        let size = dense.byte_len();
         let location = Location {
             place: Place::Inline,
             source: 0,

@@ -17,6 +17,7 @@ pub fn call() {
     raw();
     calls! {
         Expect::new().device(any()).dtype(any()).rank(any()).shape(any()).contiguous().aligned(any());
+        Expect::new().exact_shape(any());
     }
 }
 
