@@ -6,8 +6,7 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 
 use super::block::Block;
-use crate::capped::{Layout, View, ViewMut};
-use crate::{Element, Error};
+use crate::{Element, Error, Layout, View, ViewMut, capped};
 
 /// A handle that owns or shares some bytes of a region. A [`Lender`](super::Lender) keeps the handle
 /// while the bytes are lent, which is what stops its user from reaching them.
@@ -53,27 +52,22 @@ pub struct Carved {
 }
 
 impl Carved {
-    /// Reads the bytes as a tensor.
+    /// Reads the bytes as a tensor. For another rank cap, give them to
+    /// [`View::from_bytes`](capped::View::from_bytes).
     ///
     /// # Errors
     /// The layout does not fit, or a typed view of it is refused: for instance, a borrower left a
     /// byte that is not a `bool`.
-    pub fn view<T: Element, const N: usize>(
-        &self,
-        layout: &Layout<N>,
-    ) -> Result<View<'_, T, N>, Error> {
-        View::from_bytes(self, layout.clone())?.typed()
+    pub fn view<T: Element>(&self, layout: &Layout) -> Result<View<'_, T>, Error> {
+        capped::View::from_bytes(self, layout.clone())?.typed()
     }
 
     /// Writes the bytes as a tensor.
     ///
     /// # Errors
     /// As for [`view`](Self::view), or the layout may overlap itself.
-    pub fn view_mut<T: Element, const N: usize>(
-        &mut self,
-        layout: &Layout<N>,
-    ) -> Result<ViewMut<'_, T, N>, Error> {
-        ViewMut::from_bytes(self, layout.clone())?.typed()
+    pub fn view_mut<T: Element>(&mut self, layout: &Layout) -> Result<ViewMut<'_, T>, Error> {
+        capped::ViewMut::from_bytes(self, layout.clone())?.typed()
     }
 
     fn bytes(&self) -> NonNull<[u8]> {

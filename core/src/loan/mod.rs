@@ -83,6 +83,7 @@ mod link;
 mod record;
 mod region;
 mod regions;
+mod status;
 mod values;
 mod wire;
 
@@ -91,7 +92,8 @@ pub use self::buffer::{Carved, Filling, Lend};
 pub use self::cache::{Cache, Coherent, Owning};
 pub use self::lender::{Draft, Lender, LoanState, Returned, Ticket};
 pub use self::region::Region;
-pub use self::values::{Limits, Quantisation, Status};
+pub use self::status::Status;
+pub use self::values::{Limits, Quantisation};
 pub use self::wire::Message;
 
 #[cfg(doctest)]

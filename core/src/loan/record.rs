@@ -97,7 +97,7 @@ impl<'m> Record<'m> {
     pub(super) fn quantisation(&self) -> Option<Quantisation> {
         let scale_bits = u32::from_le_bytes(get(self.fixed, 24));
         let zero_point = i32::from_le_bytes(get(self.fixed, 28));
-        (self.flags() & QUANTISED != 0).then_some(Quantisation::new(scale_bits, zero_point))
+        (self.flags() & QUANTISED != 0).then_some(Quantisation::from_bits(scale_bits, zero_point))
     }
 
     /// Copies the description out of the message and validates the copy.

@@ -1,72 +1,7 @@
 //! The plain values that messages carry.
 
-use core::fmt;
-
 use super::Message;
 use crate::{Error, ErrorKind};
-
-/// How a call ended: a code and the offending value.
-///
-/// Code 0 is success, positive codes are [`Error::code`], and negative ones are the application's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Status {
-    code: i32,
-    value: i64,
-}
-
-impl Status {
-    /// Success, with the value 0.
-    pub const OK: Self = Self::new(0, 0);
-
-    /// Any status. With code 0, `value` can carry a small result.
-    pub const fn new(code: i32, value: i64) -> Self {
-        Self { code, value }
-    }
-
-    /// The code.
-    pub const fn code(self) -> i32 {
-        self.code
-    }
-
-    /// The offending value, as [`Error::value`] gives it, or the application's own.
-    pub const fn value(self) -> i64 {
-        self.value
-    }
-
-    /// Whether the code is 0.
-    pub const fn is_ok(self) -> bool {
-        self.code == 0
-    }
-}
-
-impl From<Error> for Status {
-    fn from(error: Error) -> Self {
-        Self::new(error.code(), error.value())
-    }
-}
-
-impl From<ErrorKind> for Status {
-    fn from(kind: ErrorKind) -> Self {
-        Error::from(kind).into()
-    }
-}
-
-impl<E: Into<Self>> From<Result<(), E>> for Status {
-    fn from(result: Result<(), E>) -> Self {
-        result.map_or_else(Into::into, |()| Self::OK)
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.code {
-            0 => write!(f, "success (value {})", self.value),
-            1.. => write!(f, "dlport error {} (value {})", self.code, self.value),
-            _ => write!(f, "application error {} (value {})", self.code, self.value),
-        }
-    }
-}
 
 /// The opaque bytes of a reply. Those past `len` are zero.
 #[derive(Clone, Copy, Debug)]
@@ -112,15 +47,27 @@ pub struct Quantisation {
 }
 
 impl Quantisation {
-    /// Takes the scale as [`f32::to_bits`] gives it.
-    pub const fn new(scale_bits: u32, zero_point: i32) -> Self {
+    /// Any scale and zero point.
+    #[inline]
+    pub const fn new(scale: f32, zero_point: i32) -> Self {
+        Self::from_bits(scale.to_bits(), zero_point)
+    }
+
+    /// Takes the scale as [`f32::to_bits`] gives it, for code that may not name a float.
+    pub const fn from_bits(scale_bits: u32, zero_point: i32) -> Self {
         Self {
             scale_bits,
             zero_point,
         }
     }
 
-    /// The scale, for [`f32::from_bits`]. It is not checked, and may be any value.
+    /// The scale. It is not checked, and may be any value.
+    #[inline]
+    pub const fn scale(self) -> f32 {
+        f32::from_bits(self.scale_bits)
+    }
+
+    /// The scale as [`f32::to_bits`] gives it.
     pub const fn scale_bits(self) -> u32 {
         self.scale_bits
     }

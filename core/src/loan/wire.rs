@@ -195,14 +195,15 @@ impl Header {
     }
 }
 
-/// A short message that an endpoint wants sent. It dereferences to its bytes.
+/// A short message from `poll`: a greeting, a query or a reply. It dereferences to its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[must_use = "the peer learns nothing until this is sent"]
 pub struct Message([u8; Self::MAX_LEN]);
 
 impl Message {
-    /// The length of the longest such message. It may grow, so size buffers by this name.
+    /// The length of the longest such message, and so of any that a *lender* receives. It may grow,
+    /// so size buffers by this name. A borrower also receives calls, which can be longer.
     pub const MAX_LEN: usize = REPLY_LEN + Self::MAX_NOTE_LEN;
 
     /// The length of the longest [note in a reply](super::Call::set_reply_note). It may grow.

@@ -15,7 +15,7 @@ fn views_go_out_and_outputs_come_back_in_place() {
     let mut turned = input.reshape(&[2, 3]).unwrap().flip(1).unwrap();
     turned = turned.slice(1, ..2, 1).unwrap().permute(&[1, 0]).unwrap();
     let output = region.zeros(DType::U8, &[3]).unwrap().slice(0, 1.., 1);
-    let (output, scale) = (output.unwrap(), Quantisation::new(0x3F00_0000, -3));
+    let (output, scale) = (output.unwrap(), Quantisation::new(0.5, -3));
     let address = output.as_ptr();
 
     let call = Call::new(b"op").read(&turned, Some(scale));
@@ -28,7 +28,7 @@ fn views_go_out_and_outputs_come_back_in_place() {
         let (first, mut second) = (call.take().unwrap(), call.take().unwrap());
         assert_eq!((call.note(), read(&first)), (&b"op"[..], vec![3, 6, 2, 5]));
         assert_eq!(first.quantisation(), Some(scale));
-        assert!(!first.is_writable());
+        assert!(first.is_read_only());
         second
             .as_mut_slice::<u8>()
             .unwrap()

@@ -11,13 +11,13 @@ fn tensors_arrive_in_place_with_their_note_and_quantisation() {
     let layout = Layout::row_major(DType::I32, &[2, 3]).unwrap();
     let mut input = rig.lender.carve(REGION, 24, 4).unwrap();
     let elements = input
-        .view_mut::<i32, _>(&layout)
+        .view_mut::<i32>(&layout)
         .unwrap()
         .into_slice()
         .unwrap();
     elements.copy_from_slice(&[1, 2, 3, 4, 5, 6]);
     let (address, output) = (input.as_ptr(), rig.carve(&[0; 24]));
-    let quantisation = Some(Quantisation::new(0.5_f32.to_bits(), -128));
+    let quantisation = Some(Quantisation::new(0.5, -128));
 
     let mut out = [0; MESSAGE_LEN];
     let mut draft = rig.lender.call(&mut out, b"transpose").unwrap();
@@ -37,6 +37,15 @@ fn tensors_arrive_in_place_with_their_note_and_quantisation() {
         (input.quantisation(), output.quantisation()),
         (quantisation, None)
     );
+    assert_eq!((input.is_read_only(), output.is_read_only()), (true, false));
+    assert_eq!(
+        (input.dtype(), input.device()),
+        (DType::I32, dlport::Device::CPU)
+    );
+    assert_eq!((input.shape(), input.strides()), (&[3, 2][..], &[1, 3][..]));
+    let dense = dlport::Expect::new().contiguous();
+    assert!(input.check(&dense).is_err() && output.check(&dense).is_ok());
+    assert_eq!(input.quantisation().unwrap().scale(), 0.5);
     let source = input.view::<i32>().unwrap();
     assert_eq!(
         std::ptr::from_ref(source.get(&[0, 0]).unwrap()).cast(),
@@ -57,7 +66,7 @@ fn tensors_arrive_in_place_with_their_note_and_quantisation() {
     let buffers: Vec<_> = returned.collect();
     assert_eq!(buffers.len(), promised);
     assert_eq!(buffers[0].as_ptr(), address);
-    let result = buffers[1].view::<i32, _>(&transposed).unwrap();
+    let result = buffers[1].view::<i32>(&transposed).unwrap();
     assert_eq!(result.as_slice().unwrap(), [1, 4, 2, 5, 3, 6]);
 }
 
@@ -276,7 +285,7 @@ fn bools_are_checked_again_when_they_come_back() {
     let mut rig = Rig::new();
     let layout = Layout::row_major(DType::BOOL, &[3]).unwrap();
     let (mask, mut out) = (rig.carve(&[0, 1, 0]), [0; MESSAGE_LEN]);
-    assert!(mask.view::<bool, _>(&layout).is_ok());
+    assert!(mask.view::<bool>(&layout).is_ok());
     let mut draft = rig.lender.call(&mut out, b"").unwrap();
     draft.write(mask, &layout, None).unwrap();
     let (ticket, message) = draft.finish();
@@ -290,7 +299,7 @@ fn bools_are_checked_again_when_they_come_back() {
     assert_eq!(kind(tensor.view::<bool>()), invalid);
     drop(tensor);
     let mask = rig.home(ticket).next().unwrap();
-    assert_eq!(kind(mask.view::<bool, _>(&layout)), invalid);
+    assert_eq!(kind(mask.view::<bool>(&layout)), invalid);
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn no_layout_reaches_into_the_padding() {
     };
     let [weights, buffer] = [(); 2].map(|()| rig.carve(&[1, 2, 3]));
     assert_eq!(buffer.memory().len(), 16);
-    assert_eq!(kind(buffer.view::<u8, 8>(&bytes(4))), outside);
+    assert_eq!(kind(buffer.view::<u8>(&bytes(4))), outside);
 
     let mut out = [0; MESSAGE_LEN];
     let (weights, _) = rig.lender.stand(&mut out, weights).unwrap();

@@ -21,7 +21,7 @@ fn check_tensors(mut call: Call<'_, '_>, region: Range<usize>, message: Range<us
     let mut spans: Vec<(Range<usize>, bool)> = Vec::new();
     while call.remaining() > 0 {
         let Ok(tensor) = call.take() else { continue };
-        let (layout, writable) = (tensor.layout(), tensor.is_writable());
+        let (layout, writable) = (tensor.layout(), !tensor.is_read_only());
         if layout.is_empty() {
             continue;
         }

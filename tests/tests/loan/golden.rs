@@ -123,7 +123,7 @@ pub const MESSAGES: [&[u8]; 8] = [
 ];
 
 const STATUS: Status = Status::new(-2, 0x0102_0304_0506_0708);
-const QUANTISATION: Quantisation = Quantisation::new(0x3E80_0000, -3);
+const QUANTISATION: Quantisation = Quantisation::new(0.25, -3);
 
 /// Why the exchange failed.
 #[derive(Debug, PartialEq)]
@@ -210,7 +210,7 @@ pub fn check() -> Result<usize, Failure> {
         ensure(input.quantisation() == Some(QUANTISATION), "quantisation")?;
         ensure(input.view::<i8>()?.iter().eq(&[4, 5, 6, 1, 2, 3]), "input")?;
     }
-    ensure(call.take()?.is_writable(), "output")?;
+    ensure(!call.take()?.is_read_only(), "output")?;
     ensure(call.take()?.layout() == &nibbles, "part")?;
     ensure(
         call.take()?.view::<u8>()?.as_slice()? == [0xA1, 0xA2, 0xA3],

@@ -19,6 +19,7 @@ mod reply_notes;
 mod restarts;
 mod rig;
 mod standing;
+mod statuses;
 mod unwinding;
 
 #[test]

@@ -92,7 +92,7 @@ pub fn check_edges(profile: &str) -> Result<()> {
         Ok(())
     };
     let inline = Tensor::from_vec(vec![1_i32, -2, 3], &[3])?;
-    let quantisation = Some(Quantisation::new(0.25_f32.to_bits(), -9));
+    let quantisation = Some(Quantisation::new(0.25, -9));
     let unasked = Call::new(b"inline").inline(&inline, quantisation);
     expect(unasked, ErrorKind::InlineTensor.into())?;
     expect(Call::new(b"accept inline tensors"), Status::OK)?;

@@ -20,7 +20,7 @@ const KERNEL: Affine = (1.0 / 64.0, 2);
 pub const OUTPUT: Affine = (1.0 / 16.0, -7);
 
 fn quantisation((scale, zero_point): Affine) -> Option<Quantisation> {
-    Some(Quantisation::new(scale.to_bits(), zero_point))
+    Some(Quantisation::new(scale, zero_point))
 }
 
 fn real(stored: i8, (scale, zero_point): Affine) -> f64 {

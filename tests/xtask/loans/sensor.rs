@@ -46,7 +46,7 @@ fn check(call: &mut Call) -> Result<u16> {
     let number = u16::from_le_bytes(call.note().try_into()?);
     let samples = call.take()?;
     ensure!(samples.layout().shape() == [SAMPLES, AXES]);
-    ensure!(samples.quantisation() == Some(Quantisation::new(SCALE.to_bits(), 0)));
+    ensure!(samples.quantisation() == Some(Quantisation::new(SCALE, 0)));
     ensure!(
         samples.as_slice::<i16>()? == signal::frame(number),
         "frame {number} is wrong"

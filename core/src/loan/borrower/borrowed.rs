@@ -6,7 +6,9 @@ use super::table::Raised;
 use crate::capped::{Exporter, Layout, View, ViewMut};
 use crate::loan::Quantisation;
 use crate::view::Place;
-use crate::{Abi, Element, Error, ErrorKind, Export, Managed, Offer, Raw, Refused};
+use crate::{
+    Abi, DType, Device, Element, Error, ErrorKind, Expect, Export, Managed, Offer, Raw, Refused,
+};
 
 /// A tensor taken from a [`Call`](super::Call). Dropping it, on any thread or in an interrupt, marks
 /// it for release.
@@ -35,14 +37,42 @@ impl<const N: usize> Borrowed<'_, N> {
         &self.place.layout
     }
 
+    /// The type of an element.
+    pub const fn dtype(&self) -> DType {
+        self.layout().dtype()
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout().shape()
+    }
+
+    /// The distance between neighbours on each axis, in elements.
+    pub fn strides(&self) -> &[i64] {
+        self.layout().strides()
+    }
+
+    /// Where the memory is: always the CPU, since this core has an address for it.
+    pub const fn device(&self) -> Device {
+        self.place.device
+    }
+
+    /// Checks everything that a kernel expects of an argument.
+    ///
+    /// # Errors
+    /// Names the first thing that differs.
+    pub fn check(&self, expect: &Expect<'_>) -> Result<(), Error> {
+        self.raw_view().check(expect)
+    }
+
     /// The scale and zero point, if the lender gave them.
     pub const fn quantisation(&self) -> Option<Quantisation> {
         self.quantisation
     }
 
-    /// Whether it was lent to be written.
-    pub const fn is_writable(&self) -> bool {
-        self.writable
+    /// Whether it was lent only to be read.
+    pub const fn is_read_only(&self) -> bool {
+        !self.writable
     }
 
     /// The elements as a slice, in row-major order.

@@ -40,7 +40,7 @@ impl Hexagon {
     ) -> Result<Tensor, Error> {
         // SAFETY: the test leaves the arrays alone until the call returns.
         let [image, kernels, bias] = inputs.map(|array| unsafe { array.into_tensor() });
-        let scaled = |scale: f32| Some(Quantisation::new(scale.to_bits(), 0));
+        let scaled = |scale: f32| Some(Quantisation::new(scale, 0));
         let call = Call::new(b"convolve")
             .read(&image?, scaled(1.0))
             .read(&kernels?, scaled(1.0))

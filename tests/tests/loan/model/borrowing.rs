@@ -24,7 +24,7 @@ impl Held {
         Some(User {
             who: "borrower",
             bytes,
-            writes: tensor.is_writable(),
+            writes: !tensor.is_read_only(),
         })
     }
 }

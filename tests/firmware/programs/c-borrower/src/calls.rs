@@ -52,7 +52,7 @@ impl DlportTensor {
             managed,
             is_inline,
             is_quantised: quantisation.is_some(),
-            scale: f32::from_bits(quantisation.map_or(0, Quantisation::scale_bits)),
+            scale: quantisation.map_or(0.0, Quantisation::scale),
             zero_point: quantisation.map_or(0, Quantisation::zero_point),
         }
     }

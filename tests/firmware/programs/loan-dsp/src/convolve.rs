@@ -7,7 +7,7 @@ const BAD_ARGUMENTS: Status = Status::new(-2, 0);
 
 fn quantisation(tensor: &Borrowed) -> Result<(f32, i32), Status> {
     let given = tensor.quantisation().ok_or(BAD_ARGUMENTS)?;
-    Ok((f32::from_bits(given.scale_bits()), given.zero_point()))
+    Ok((given.scale(), given.zero_point()))
 }
 
 fn shape<const RANK: usize>(tensor: &Borrowed) -> Result<[usize; RANK], Status> {

@@ -48,7 +48,7 @@ impl Buffer {
         let mut out = [0; MESSAGE_LEN];
         let mut draft = lender.call(&mut out, &self.number.to_le_bytes())?;
         let samples = View::from_slice(&self.samples, &[SAMPLES, AXES])?;
-        draft.inline(&samples, Some(Quantisation::new(SCALE.to_bits(), 0)))?;
+        draft.inline(&samples, Some(Quantisation::new(SCALE, 0)))?;
         let (ticket, message) = draft.finish();
         self.ticket = Some(ticket);
         send(uart, message)?;

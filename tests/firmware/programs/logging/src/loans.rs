@@ -17,7 +17,7 @@ pub fn log() {
         Coherent = Coherent;
         Owning<Coherent, u8> = Owning::new(Coherent, 0);
         Status = Status::new(-7, 1 << 40);
-        Quantisation = Quantisation::new(0.5_f32.to_bits(), -128);
+        Quantisation = Quantisation::new(0.5, -128);
         Decoder<8> = Decoder::new();
         Table<2, 2> = table;
     }

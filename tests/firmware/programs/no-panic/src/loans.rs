@@ -49,8 +49,9 @@ fn values() {
     calls! {
         (Status::new(any(), any()), status.code(), status.value(), status.is_ok());
         (Status::from(any::<Error>()), Status::from(any::<ErrorKind>()));
-        Quantisation::new(any(), any());
-        (quantisation.scale_bits(), quantisation.zero_point());
+        (status.is(any()), status.into_result());
+        (Quantisation::new(any(), any()), Quantisation::from_bits(any(), any()));
+        (quantisation.scale(), quantisation.scale_bits(), quantisation.zero_point());
         (limits.calls(), limits.tensors(), limits.rank(), limits.message_len());
         any::<&Message>().len();
     }
@@ -65,8 +66,8 @@ fn memory() {
         Owning::new(AnyCache, 0).into_parts();
         any::<Region<AnyCache>>().into_cache();
         carved.first_mut();
-        carved.view::<i8, 8>(layout);
-        carved.view_mut::<i8, 8>(layout);
+        carved.view::<i8>(layout);
+        carved.view_mut::<i8>(layout);
         any::<&Filling>().memory();
     }
     // SAFETY: `any` does not return, so this is not reached.
@@ -119,7 +120,8 @@ fn borrower<C: Cache>() {
 fn borrowed() {
     let tensor: &mut Borrowed<'static> = any();
     calls! {
-        (tensor.layout(), tensor.quantisation(), tensor.is_writable());
+        (tensor.layout(), tensor.quantisation(), tensor.is_read_only());
+        (tensor.dtype(), tensor.shape(), tensor.strides(), tensor.device(), tensor.check(any()));
         (tensor.view::<bool>(), tensor.raw_view());
         tensor.view_mut::<bool>();
         tensor.raw_view_mut();
