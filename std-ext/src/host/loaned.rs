@@ -60,7 +60,7 @@ fn block_of(tensor: &Tensor) -> NonNull<[u8]> {
     if let Some(allocation) = tensor.storage::<Allocation>() {
         return allocation.memory();
     }
-    let (start, len) = (tensor.as_ptr(), tensor.layout().byte_span().len());
+    let (start, len) = (tensor.as_ptr(), tensor.layout().byte_len());
     let elements = NonNull::new(ptr::slice_from_raw_parts_mut(start as *mut u8, len));
     elements.unwrap_or(NonNull::from(&[]))
 }

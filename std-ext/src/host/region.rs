@@ -81,7 +81,7 @@ impl Region {
         let context = || format!("cannot make {dtype}{shape:?} in region {}", self.id);
         let refused = |cause| Error::new(context(), cause);
         let layout = TensorLayout::row_major(dtype, shape).map_err(refused)?;
-        let len = layout.byte_span().len();
+        let len = layout.byte_len();
         let allocation = self.pool.allocate(len);
         let allocation = allocation.ok_or_else(|| refused(ErrorKind::RegionFull { len }.into()))?;
         let memory = allocation.memory();

@@ -46,7 +46,8 @@ impl<C: Cache, const CALLS: usize, const TENSORS: usize, const REGIONS: usize, c
     /// Carves `len` bytes from the lowest gap of a region that has room. They keep whatever they held.
     ///
     /// The buffer starts on a multiple of `align` or of the cache line, whichever is greater, and is
-    /// padded to one, so it shares a line with nothing. `len` counts bytes, not elements.
+    /// padded to one, so it shares a line with nothing. `len` counts bytes, as
+    /// [`Layout::byte_len`](crate::capped::Layout::byte_len) does.
     ///
     /// # Errors
     /// The region is unknown or has no room, `BUFFERS` are carved already, or `align` is not a power
