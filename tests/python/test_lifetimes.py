@@ -126,6 +126,34 @@ def test_deleters_after_the_interpreter_has_gone():
     )
 
 
+LEFT_AT_EXIT = {
+    "in_numpy": "np.from_dlpack(ours)",
+    "in_a_capsule": "ours.__dlpack__()",
+    # PyTorch releases the GIL to delete it, beneath pyo3's drop of the outer tensor.
+    "beneath_rust": "rust.tensor_calling(partial(id, torch.from_dlpack(ours)))",
+}
+
+
+@pytest.mark.parametrize("where", LEFT_AT_EXIT)
+def test_an_owner_that_uses_python_may_be_left_for_the_interpreters_exit(where):
+    finished = run_python(f"""
+        import dlport_check as rust, numpy as np
+        from functools import partial
+        {"import torch" * ("torch" in LEFT_AT_EXIT[where])}
+        ours = rust.tensor_calling(list)
+        left = {LEFT_AT_EXIT[where]}
+        del ours
+    """)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_no_deleter_runs_while_the_cycle_collector_traverses():
+    calls = []
+    holder = rust.DropsWhenTraversed(rust.careless_capsule(lambda: calls.append(1)))
+    gc.get_referents(holder)
+    assert holder.has_dropped() and calls == []
+
+
 class MallInfo(c.Structure):
     _fields_ = [
         (name, c.c_size_t)

@@ -46,7 +46,8 @@ impl Array {
         let claim = self.claim.for_copy(&now.memory.footprint);
         let _claim = claim.map_err(|rival| self.in_use("copy", rival))?;
         // SAFETY: the claim keeps other arrays from writing, and this thread runs no Python until
-        // the copy, which only moves bytes, is done.
+        // the copy is done. Python's other threads are trusted, as the module says. No byte is
+        // judged in place, so even a write by one of them cannot leave an invalid value here.
         Ok(copy(&unsafe { now.memory.tensor(()) })?)
     }
 
@@ -59,8 +60,9 @@ impl Array {
     ///
     /// # Safety
     /// The object must still have the memory that it described: PyTorch frees that on `resize_`,
-    /// `set_`, `share_memory_` and when a storage is resized. While the view lives, Python and other
-    /// extension modules must not write or free it, from this thread or another.
+    /// `set_`, `share_memory_`, `swap_tensors`, assignment to `data`, and when a storage is resized.
+    /// While the view lives, Python and other extension modules must not write or free it, from this
+    /// thread or another.
     pub unsafe fn view<T: Element>(&self) -> PyResult<TensorView<'_, T>> {
         // SAFETY: the caller's promise.
         unsafe { self.raw_view() }?
@@ -106,7 +108,8 @@ impl Array {
         }
         self.claim_to_read()?;
         // SAFETY: the slice is exactly the elements, which are readable, aligned `T`s of which any
-        // bytes are valid. The claim keeps other arrays from writing, and the caller's word Python.
+        // bytes are valid. `view` above compiles only if `T` has its dtype's size. The claim keeps
+        // other arrays from writing, and the caller's word Python.
         Ok(unsafe { slice::from_raw_parts(first, len) })
     }
 
@@ -133,7 +136,8 @@ impl Array {
     /// # Safety
     /// As for [`view`](Self::view), and nothing else may read the memory while the view lives.
     pub unsafe fn view_mut<T: Element>(&mut self) -> PyResult<TensorViewMut<'_, T>> {
-        let view = self.claim_to_write()?.typed();
+        // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
+        let view = unsafe { self.claim_to_write() }?.typed();
         view.map_err(self.failure("write"))
     }
 
@@ -146,7 +150,8 @@ impl Array {
     /// # Safety
     /// As for [`view_mut`](Self::view_mut).
     pub unsafe fn raw_view_mut(&mut self) -> PyResult<TensorViewMut<'_, Raw>> {
-        self.claim_to_write()
+        // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
+        unsafe { self.claim_to_write() }
     }
 
     #[inline]
@@ -155,8 +160,9 @@ impl Array {
             .map_err(|rival| self.in_use("view", rival))
     }
 
-    /// For the two callers above, which borrow `self` exclusively and have their caller's word.
-    fn claim_to_write(&self) -> PyResult<TensorViewMut<'_, Raw>> {
+    /// # Safety
+    /// As for [`view_mut`](Self::view_mut), and this array must give no other view meanwhile.
+    unsafe fn claim_to_write(&self) -> PyResult<TensorViewMut<'_, Raw>> {
         let obstacle = match self.memory.access {
             Access::Copied => Some("its producer exported a copy"),
             Access::Writable => None,
@@ -169,8 +175,8 @@ impl Array {
         (self.claim.take(&self.memory.footprint, Use::Write))
             .map_err(|rival| self.in_use("write", rival))?;
         let data = self.base_ptr().cast_mut();
-        // SAFETY: the producer allows writes of any bytes. The claim keeps other arrays away, the
-        // exclusive borrow this one, and the caller's word Python.
+        // SAFETY: the producer allows writes of any bytes. The claim keeps other arrays away, and
+        // the caller's word this one and Python.
         let view = unsafe { TensorViewMut::from_raw_parts(data, self.device(), self.layout()) };
         view.map_err(self.failure("write"))
     }

@@ -6,8 +6,7 @@ use dlport::{Abi, DType, Device, DeviceType, ErrorKind, Expect, Flags, Imported,
 use pyo3::prelude::*;
 
 use super::memory::{Access, Keeper, Memory};
-use super::owner::{PythonOwner, RustOwner};
-use super::{claims::Claim, errors::refusal};
+use super::{claims::Claim, errors::refusal, owner::PythonOwner};
 use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
 
 /// A validated tensor from Python: any object with `__dlpack__`, or a bare capsule.
@@ -91,7 +90,7 @@ impl Array {
             tensor.layout(),
         );
         let keeper = Keeper::Rust {
-            _owner: RustOwner::new(tensor),
+            _owner: Box::new(tensor),
         };
         // SAFETY: the tensor keeps its own elements live, and the caller vouches for the access.
         Self::new(unsafe { Memory::new(base_ptr, device, &layout, access, keeper) })
@@ -143,7 +142,7 @@ impl Array {
     /// # Errors
     /// For the first expectation that is not met.
     pub fn check(&self, expect: &Expect<'_>) -> PyResult<()> {
-        // SAFETY: no element is read through the view.
+        // SAFETY: the view is used only for its description.
         let view =
             unsafe { TensorView::from_raw_parts(self.base_ptr(), self.device(), self.layout()) };
         view.and_then(|view| view.check(expect))

@@ -1,13 +1,13 @@
 //! Capsules, which own a tensor until a consumer renames them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{collections::BTreeSet, ffi::CStr, ptr};
+use std::sync::{Mutex, PoisonError};
+use std::{ffi::CStr, ptr};
 
 use dlport::abi::{DLManagedTensor, DLManagedTensorVersioned};
 use dlport::{Abi, Managed};
 use pyo3::{ffi, prelude::*};
 
-use super::owner::keeping_exception;
+use super::{owner::keeping_exception, witness::Witness};
 
 /// An ABI, with the names of its capsules.
 pub(super) trait Named: Abi {
@@ -38,9 +38,10 @@ pub(super) fn contents<T>(object: &Bound<'_, PyAny>, name: &CStr) -> Option<*mut
 
 /// Takes the tensor out of `object`, if it is a fresh capsule of this ABI.
 ///
+/// # Safety
 /// Python may still use the elements, so the result must not reach anything that gives safe views.
 #[inline]
-pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>> {
+pub(super) unsafe fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>> {
     /// Without a GIL, two threads could both find one capsule fresh.
     static RENAMING: Mutex<()> = Mutex::new(());
 
@@ -48,7 +49,8 @@ pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>>
     let tensor = contents(object, A::FRESH)?;
     // SAFETY: renaming a valid capsule cannot fail, and the name is static. By the protocol, a
     // capsule of this name holds a live tensor, which the new name makes ours to delete. Where
-    // PyTorch has broken the protocol with one of our capsules, that is noticed.
+    // PyTorch has broken the protocol with one of our capsules, that is noticed. The caller sees to
+    // it that no view exists while Python writes.
     unsafe {
         ffi::PyCapsule_SetName(object.as_ptr(), A::USED.as_ptr());
         let destructor = ffi::PyCapsule_GetDestructor(object.as_ptr());
@@ -57,46 +59,6 @@ pub(super) fn consume<A: Named>(object: &Bound<'_, PyAny>) -> Option<Managed<A>>
             return None;
         }
         Managed::from_raw(tensor).ok()
-    }
-}
-
-/// Part of an export's owner, whose number is on a list until the deleter runs.
-///
-/// The capsule holds only the number, and nothing to free, since JAX removes its destructor.
-pub(super) struct Witness(usize);
-
-struct Witnesses {
-    last: usize,
-    live: BTreeSet<usize>,
-}
-
-fn witnesses() -> MutexGuard<'static, Witnesses> {
-    static WITNESSES: Mutex<Witnesses> = Mutex::new(Witnesses {
-        last: 0,
-        live: BTreeSet::new(),
-    });
-    WITNESSES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Witness {
-    pub(super) fn new() -> Self {
-        let Witnesses { last, live } = &mut *witnesses();
-        loop {
-            *last = last.wrapping_add(1);
-            if live.insert(*last) {
-                return Self(*last);
-            }
-        }
-    }
-
-    pub(super) fn number(&self) -> usize {
-        self.0
-    }
-}
-
-impl Drop for Witness {
-    fn drop(&mut self) {
-        witnesses().live.remove(&self.0);
     }
 }
 
@@ -129,12 +91,14 @@ impl<A: Named> Watched<A> {
 unsafe fn was_deleted(capsule: *mut ffi::PyObject) -> bool {
     // SAFETY: the caller's promise.
     let witness = unsafe { ffi::PyCapsule_GetContext(capsule) };
-    !witnesses().live.contains(&witness.addr())
+    !Witness::is_live(witness.addr())
 }
 
 /// Tells our capsules from others. A static has one value, where a function may have many addresses.
 static DESTRUCTOR: ffi::PyCapsule_Destructor = destroy;
 
+/// # Safety
+/// Only Python may call it, as the destructor of a capsule from `into_capsule`.
 unsafe extern "C" fn destroy(capsule: *mut ffi::PyObject) {
     // SAFETY: Python destroys a capsule once, on an attached thread, and `into_capsule` made this
     // one. At most one of the two names is the capsule's.

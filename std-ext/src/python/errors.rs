@@ -1,5 +1,7 @@
 //! Which Python exception each failure becomes.
 
+#![forbid(unsafe_code)]
+
 use std::{fmt::Display, io};
 
 use dlport::ErrorKind;

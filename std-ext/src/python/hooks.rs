@@ -1,5 +1,7 @@
 //! What only the owner of a device can do for a consumer.
 
+#![forbid(unsafe_code)]
+
 use dlport::Device;
 use pyo3::prelude::*;
 

@@ -54,7 +54,7 @@ impl Array {
         let Some(source) = source.map(|source| source.bind(py)) else {
             return Ok(None);
         };
-        // Asked first, so that no Python runs between the import and its use.
+        // Asked first, so that as little Python as possible runs between the import and its use.
         let room = Torch::of(source).map(|_| Torch::room(source)).transpose()?;
         let now = import(source, None)?;
         match (room, now.memory.footprint.len()) {
@@ -151,11 +151,14 @@ fn call_dlpack<'py>(
 }
 
 fn from_capsule(capsule: &Bound<'_, PyAny>, source: Source<'_, '_>) -> PyResult<Array> {
-    if let Some(tensor) = consume::<DLManagedTensorVersioned>(capsule) {
-        return Array::adopt(tensor, source);
-    }
-    if let Some(tensor) = consume::<DLManagedTensor>(capsule) {
-        return Array::adopt(tensor, source);
+    // SAFETY: the tensor goes to an `Array`, whose views are `unsafe`.
+    unsafe {
+        if let Some(tensor) = consume::<DLManagedTensorVersioned>(capsule) {
+            return Array::adopt(tensor, source);
+        }
+        if let Some(tensor) = consume::<DLManagedTensor>(capsule) {
+            return Array::adopt(tensor, source);
+        }
     }
     let used = [DLManagedTensorVersioned::USED, DLManagedTensor::USED];
     if (used.iter()).any(|name| contents::<()>(capsule, name).is_some()) {

@@ -5,7 +5,7 @@ use std::{ffi::c_void, sync::Arc};
 use dlport::{DType, Device, capped};
 
 use super::claims::Footprint;
-use super::owner::{PythonOwner, RustOwner};
+use super::owner::PythonOwner;
 use crate::{Tensor, TensorLayout, tensor::Rights};
 
 /// What Python may be given of the memory.
@@ -24,7 +24,7 @@ pub(super) enum Access {
 
 pub(super) enum Keeper {
     Python(PythonOwner),
-    Rust { _owner: RustOwner },
+    Rust { _owner: Box<Tensor> },
 }
 
 /// A layout of any rank cap, so that an ordinary import does not pay for 64 axes.
@@ -63,9 +63,10 @@ pub(super) struct Memory<L: ?Sized = dyn Axes> {
     pub(super) layout: L,
 }
 
-// SAFETY: the pointers only point into what the keeper has, and every other field is `Send`.
+// SAFETY: every field but the two pointers is `Send`. Those name memory that is tied to no thread,
+// and each access through them is an `unsafe` call with an argument of its own.
 unsafe impl Send for Memory {}
-// SAFETY: nothing in it changes.
+// SAFETY: every field but the pointers is `Sync`, and a reference can only copy those.
 unsafe impl Sync for Memory {}
 
 impl Memory {

@@ -15,6 +15,12 @@
 //!     Ok(copy)
 //! }
 //! ```
+//!
+//! # What is trusted
+//!
+//! Every description is validated. As in any extension module, the Python side is trusted for the
+//! rest: that a capsule or a table holds what its name says, and that memory is neither freed nor
+//! written by other threads or by a subclass's methods during a call that copies it.
 
 mod access;
 mod array;
@@ -25,12 +31,14 @@ mod export;
 mod hooks;
 mod import;
 mod memory;
+mod own_table;
 mod owner;
 mod producer;
 mod request;
 mod stream;
 mod table;
 mod torch;
+mod witness;
 
 pub use array::Array;
 pub use hooks::Hooks;

@@ -5,8 +5,6 @@ use std::{mem::ManuallyDrop, ptr};
 use dlport::Owner;
 use pyo3::{ffi, prelude::*};
 
-use crate::Tensor;
-
 /// Runs a deleter, which may call into Python, with the pending exception set aside.
 ///
 /// # Safety
@@ -26,48 +24,56 @@ pub(super) unsafe fn keeping_exception(delete: impl FnOnce()) {
     }
 }
 
-/// Runs a deleter on an attached thread, with the pending exception set aside.
+/// Runs a deleter on an attached thread, with the pending exception set aside. It is not run once
+/// the interpreter is shutting down, or while the cycle collector traverses.
 ///
 /// `Python::attach` and `Py` trust pyo3's own count, which is wrong when a framework that was
-/// called from Rust has released the GIL and then deletes a tensor of ours.
-///
-/// # Safety
-/// The interpreter must be running.
+/// called from Rust has released the GIL and then deletes a tensor of ours. So the GIL comes first.
 #[inline]
-unsafe fn attached(delete: impl FnOnce()) {
-    // SAFETY: any thread may attach to a running interpreter.
+fn if_python_can_run(delete: impl FnOnce()) {
+    // SAFETY: any thread may ask whether the interpreter is running, and attach to one that is. As
+    // for `Python::attach`, Python has no way to keep it running from the one call to the other.
     unsafe {
-        let state = ffi::PyGILState_Ensure();
-        keeping_exception(delete);
-        ffi::PyGILState_Release(state);
+        if ffi::Py_IsInitialized() != 0 {
+            let state = ffi::PyGILState_Ensure();
+            keeping_exception(|| {
+                Python::try_attach(|_| delete());
+            });
+            ffi::PyGILState_Release(state);
+        }
     }
 }
 
-/// Owns a tensor from Rust, whose storage may hold a `Py` or call `Python::attach`.
+/// What an export owns. A consumer drops it, and it may hold a `Py` or call `Python::attach`.
 ///
 /// Only on a thread that Python knows can pyo3's count be wrong, so no other waits for the GIL.
-pub(super) struct RustOwner(Option<Box<Tensor>>);
+pub(super) struct ExportOwner<T>(ManuallyDrop<T>);
 
-impl RustOwner {
-    pub(super) fn new(tensor: Tensor) -> Self {
-        Self(Some(Box::new(tensor)))
+impl<T> ExportOwner<T> {
+    pub(super) fn new(value: T) -> Self {
+        Self(ManuallyDrop::new(value))
     }
 }
 
-impl Drop for RustOwner {
+impl<T> Drop for ExportOwner<T> {
     fn drop(&mut self) {
-        // SAFETY: any thread may ask these two, and the first says that the interpreter is running.
-        unsafe {
-            if ffi::Py_IsInitialized() != 0 && !ffi::PyGILState_GetThisThreadState().is_null() {
-                attached(|| drop(self.0.take()));
-            }
+        // SAFETY: any thread may ask these two at any time.
+        let is_stranger = unsafe {
+            ffi::Py_IsInitialized() != 0 && ffi::PyGILState_GetThisThreadState().is_null()
+        };
+        // SAFETY: this runs at most once, and the field is not used again.
+        let mut delete = || unsafe { ManuallyDrop::drop(&mut self.0) };
+        if is_stranger {
+            delete();
+        } else {
+            if_python_can_run(delete);
         }
     }
 }
 
 /// Owns a tensor from Python, whose deleter may well touch the interpreter without looking.
 ///
-/// The deleter runs on an attached thread, or never if the interpreter has gone.
+/// The deleter runs on an attached thread, or never if Python cannot run.
 pub(super) struct PythonOwner {
     managed: ManuallyDrop<Option<Owner>>,
     source: ManuallyDrop<Option<Py<PyAny>>>,
@@ -90,16 +96,10 @@ impl PythonOwner {
 impl Drop for PythonOwner {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: the interpreter is running, and neither field is used again.
-        unsafe {
-            if ffi::Py_IsInitialized() != 0 {
-                attached(|| {
-                    ManuallyDrop::drop(&mut self.managed);
-                    if let Some(source) = self.source.take() {
-                        ffi::Py_DECREF(source.into_ptr());
-                    }
-                });
-            }
-        }
+        // SAFETY: this runs at most once, on an attached thread, and neither field is used again.
+        if_python_can_run(|| unsafe {
+            ManuallyDrop::drop(&mut self.managed);
+            ManuallyDrop::drop(&mut self.source);
+        });
     }
 }

@@ -10,7 +10,7 @@ use super::capsule::{Named, Watched};
 use super::hooks::{Hooks, NoHooks};
 use super::memory::{Access, Memory};
 use super::request::{self, Request};
-use super::{Array, Stream, table};
+use super::{Array, Stream, own_table};
 use crate::Tensor;
 
 /// The Python object that a returned [`Tensor`] or [`Array`] becomes. Any `from_dlpack` takes it,
@@ -228,7 +228,7 @@ impl Producer {
 
     #[classattr]
     fn __dlpack_c_exchange_api__(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        table::ours(py)
+        own_table::capsule(py)
     }
 
     fn __repr__(&self) -> String {

@@ -137,7 +137,7 @@ unsafe fn array_of<const N: usize>(
     tensor: &Bound<'_, PyAny>,
     described: &DLTensor,
 ) -> Option<Array> {
-    // SAFETY: the caller's promise, and no element is read through the view.
+    // SAFETY: the caller's promise, and the view is used only for its description.
     let view = unsafe { capped::View::<Raw, N>::from_dl_tensor(described) };
     let view = view.as_ref().ok()?;
     let keeper = Keeper::Python(PythonOwner::new(None, Some(tensor)));

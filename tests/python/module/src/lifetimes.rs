@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::{ffi::c_int, sync::Mutex, thread};
 
 use dlport_std::{Error, Flags, Tensor, Versioned, View, python::Array};
-use pyo3::{ffi, prelude::*};
+use pyo3::{PyTraverseError, PyVisit, ffi, prelude::*};
 
 static LIVE: AtomicIsize = AtomicIsize::new(0);
 
@@ -77,6 +77,27 @@ pub fn tensor_calling(on_drop: Py<PyAny>) -> Result<Tensor, Error> {
     let export =
         unsafe { Versioned::export_unchecked(&view, Flags::IS_COPIED, || Attaches(on_drop)) };
     Ok(export?.try_into()?)
+}
+
+/// Drops its array when the cycle collector visits it, which is no time to run Python.
+#[pyclass(frozen)]
+pub struct DropsWhenTraversed(Mutex<Option<Array>>);
+
+#[pymethods]
+impl DropsWhenTraversed {
+    #[new]
+    fn new(array: Array) -> Self {
+        Self(Mutex::new(Some(array)))
+    }
+
+    fn has_dropped(&self) -> bool {
+        self.0.lock().unwrap().is_none()
+    }
+
+    fn __traverse__(&self, _visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        drop(self.0.lock().unwrap().take());
+        Ok(())
+    }
 }
 
 #[pyfunction]
