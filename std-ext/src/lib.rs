@@ -45,21 +45,25 @@ mod tensor;
 #[cfg(feature = "tvm-ffi")]
 pub mod tvm_ffi;
 
-#[allow(
-    unused_imports,
-    unreachable_pub,
-    reason = "empty without an adapter's feature"
-)]
-pub use adapters::*;
-pub use dlport;
+#[cfg(feature = "candle-0_11")]
+pub use adapters::candle_0_11;
+#[cfg(feature = "image-0_25")]
+pub use adapters::image_0_25;
+#[cfg(feature = "ndarray-0_17")]
+pub use adapters::ndarray_0_17;
+#[cfg(feature = "safetensors-0_8")]
+pub use adapters::safetensors_0_8;
 pub use dlport::Error as CoreError;
+// The only glob. A name of this crate's outranks it, so no addition to the core is ambiguous.
 pub use dlport::*;
 pub use error::Error;
 pub use tensor::Tensor;
 
-/// The layout of a [`Tensor`].
+/// The layout of a [`Tensor`]: a [`Layout`] with room for [`MAX_RANK`] axes.
 pub type TensorLayout = capped::Layout<MAX_RANK>;
-/// Shared access to a [`Tensor`]'s elements. `with_rank_cap` turns it into a [`View`].
+/// Shared access to a [`Tensor`]'s elements: a [`View`] with room for [`MAX_RANK`] axes.
+///
+/// [`with_rank_cap`](Tensor#views-and-the-rank-cap) turns either into the other.
 pub type TensorView<'a, T> = capped::View<'a, T, MAX_RANK>;
-/// Exclusive access to a [`Tensor`]'s elements.
+/// Exclusive access to a [`Tensor`]'s elements: a [`ViewMut`] with room for [`MAX_RANK`] axes.
 pub type TensorViewMut<'a, T> = capped::ViewMut<'a, T, MAX_RANK>;

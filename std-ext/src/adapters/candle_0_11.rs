@@ -21,10 +21,9 @@ use candle_core::{self as candle, CpuStorage, Storage, WithDType};
 use dlport::{DType, DTypeCode, Device, Element, ErrorKind, Raw, Refused};
 use half::{bf16, f16};
 
-use super::vector::{
-    Start, check_nonzero_product, dense_order, into_vector, inverse, signed_stride,
-};
-use crate::{Error, Tensor, TensorLayout, TensorView, tensor::Rights};
+use super::axes::{check_nonzero_product, dense_order, inverse, signed_stride};
+use crate::tensor::{Rights, vector::Start};
+use crate::{Error, Tensor, TensorLayout, TensorView};
 
 const CPU: &candle::Device = &candle::Device::Cpu;
 
@@ -173,7 +172,7 @@ fn move_vector<T: Element + WithDType>(tensor: Tensor) -> Result<candle::Tensor,
         Ok(order) => order,
         Err(error) => return Err(Refused::new(error, tensor)),
     };
-    let (vector, skipped) = into_vector::<T>(tensor, Start::Anywhere)?;
+    let (vector, skipped) = tensor.into_vector::<T>(Start::Anywhere)?;
     let (len, shape) = (vector.len(), order.iter().map(|&axis| layout.shape()[axis]));
     let moved = candle::Tensor::from_vec(vector, len, CPU)
         .and_then(|flat| flat.narrow(0, skipped, layout.len()))

@@ -1,5 +1,11 @@
 //! Conversions to and from other crates' arrays.
 
+#[cfg(any(
+    feature = "candle-0_11",
+    feature = "image-0_25",
+    feature = "ndarray-0_17"
+))]
+mod axes;
 #[cfg(feature = "candle-0_11")]
 pub mod candle_0_11;
 #[cfg(feature = "image-0_25")]
@@ -8,12 +14,6 @@ pub mod image_0_25;
 pub mod ndarray_0_17;
 #[cfg(feature = "safetensors-0_8")]
 pub mod safetensors_0_8;
-#[cfg(any(
-    feature = "candle-0_11",
-    feature = "image-0_25",
-    feature = "ndarray-0_17"
-))]
-mod vector;
 
 #[cfg(all(
     doctest,

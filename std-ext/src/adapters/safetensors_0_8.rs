@@ -70,6 +70,7 @@ fn dtypes() -> impl Iterator<Item = (Dtype, DType)> {
 pub struct MappedFile {
     map: Arc<Mmap>,
     header: Metadata,
+    names: Vec<String>,
 }
 
 impl MappedFile {
@@ -89,12 +90,13 @@ impl MappedFile {
         let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         let map = Arc::new(map.map_err(|cause| Error::new(context(), cause))?);
         let header = read_header(&map).map_err(|cause| Error::new(context(), cause))?;
-        Ok(Self { map, header })
+        let names = header.offset_keys();
+        Ok(Self { map, header, names })
     }
 
     /// The names of the tensors, in the order of their data.
-    pub fn names(&self) -> Vec<String> {
-        self.header.offset_keys()
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.names.iter().map(String::as_str)
     }
 
     /// The header's free-form `__metadata__`.
@@ -132,7 +134,7 @@ impl MappedFile {
 impl fmt::Debug for MappedFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("MappedFile")
-            .field("names", &self.names())
+            .field("names", &self.names)
             .finish_non_exhaustive()
     }
 }

@@ -13,7 +13,8 @@ impl Tensor {
         with_view!(self, |view| widen(view))
     }
 
-    /// Views the elements as `T`s.
+    /// Views the elements as `T`s. For the core's [`View`](crate::View), see
+    /// [the rank cap](Self#views-and-the-rank-cap).
     ///
     /// # Errors
     /// If the memory is not host-readable, the dtype is not `T`'s, the elements are misaligned, or
@@ -45,7 +46,8 @@ impl Tensor {
         convert: fn(TensorViewMut<'a, Raw>) -> Result<TensorViewMut<'a, T>, dlport::Error>,
     ) -> Result<TensorViewMut<'a, T>, Error> {
         let view = self.check_exclusive().and_then(|()| {
-            // SAFETY: the memory is exclusive and this is its only handle, which stays borrowed.
+            // SAFETY: the memory is exclusive and accepts any bytes, and this is its only handle,
+            // which stays borrowed.
             unsafe {
                 capped::ViewMut::from_raw_parts(
                     self.base_ptr().cast_mut(),

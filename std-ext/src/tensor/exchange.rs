@@ -44,7 +44,8 @@ impl<A: Abi> TryFrom<Managed<A>> for Tensor {
         match capped::Imported::<INLINE_RANK>::try_from(managed) {
             Ok(imported) => Ok(imported.into()),
             Err(refused) if is_above_cap(&refused.error()) => {
-                let (view, (storage, rights)) = import_large(refused.into_inner())?;
+                // SAFETY: the view stays with its storage.
+                let (view, (storage, rights)) = unsafe { import_large(refused.into_inner()) }?;
                 Ok(Self {
                     storage,
                     rights,
@@ -59,14 +60,15 @@ impl<A: Abi> TryFrom<Managed<A>> for Tensor {
 type Large = (Arc<TensorView<'static, Raw>>, (Arc<Owner>, Rights));
 
 /// Gives the parts, since returning a whole tensor would cost the usual path one more move of it.
+///
+/// # Safety
+/// The view must not outlive the storage.
 #[cold]
-fn import_large<A: Abi>(managed: Managed<A>) -> Result<Large, Refused<Managed<A>>> {
+unsafe fn import_large<A: Abi>(managed: Managed<A>) -> Result<Large, Refused<Managed<A>>> {
     let imported = capped::Imported::<MAX_RANK>::try_from(managed)?;
     // SAFETY: the caller keeps the view with the owner that keeps its elements.
-    Ok((
-        Arc::new(unsafe { unbound(imported.raw_view()) }),
-        storage_of(imported),
-    ))
+    let view = Arc::new(unsafe { unbound(imported.raw_view()) });
+    Ok((view, storage_of(imported)))
 }
 
 /// # Safety
@@ -85,7 +87,7 @@ impl Tensor {
     /// been called.
     ///
     /// # Safety
-    /// As for [`Managed::from_raw`].
+    /// As for [`Managed::from_raw`]. Printing or copying a tensor views its elements too.
     #[inline]
     pub unsafe fn from_raw<A: Abi>(tensor: *mut A) -> Result<Self, Error> {
         // SAFETY: the caller's promise.
@@ -178,7 +180,8 @@ impl Tensor {
     #[inline(always)]
     pub(crate) unsafe fn share<A: Abi>(&self, flags: Flags) -> Result<Managed<A>, dlport::Error> {
         match &self.view {
-            // SAFETY: the clone keeps the elements live, and keeps every handle from being the sole one.
+            // SAFETY: the clone keeps the elements live, and keeps every handle from being the sole
+            // one, so none writes them. The storage accepts any bytes, and the flags are the caller's.
             AnyView::Inline(view) => unsafe {
                 Managed::export_unchecked(view, flags, || self.storage.clone())
             },
@@ -188,6 +191,9 @@ impl Tensor {
     }
 
     /// [`share`](Self::share) at any rank, kept out of line.
+    ///
+    /// # Safety
+    /// The flags must be true.
     #[cold]
     #[inline(never)]
     unsafe fn share_any<A: Abi>(&self, flags: Flags) -> Result<Managed<A>, dlport::Error> {

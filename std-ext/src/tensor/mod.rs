@@ -5,17 +5,17 @@ mod any_view;
 pub(crate) mod copy;
 mod display;
 mod exchange;
-
 mod ops;
+pub(crate) mod vector;
 
 use std::{any::Any, ffi::c_void, sync::Arc};
 
 use any_view::{AnyView, with_view};
-use dlport::{DType, Device, Element, ErrorKind, Refused, capped};
+use dlport::{DType, Device, ErrorKind, capped};
 
-use crate::{Error, MAX_RANK, TensorLayout};
+use crate::{Error, TensorLayout};
 
-/// A handle to a tensor of any dtype and device, with up to [`MAX_RANK`] axes.
+/// A handle to a tensor of any dtype and device, with up to [`MAX_RANK`](crate::MAX_RANK) axes.
 ///
 /// Clones, slices and exports share the storage, which lives as long as any of them. A tensor can
 /// be changed while it is the only one, or after [`make_mut`](Self::make_mut).
@@ -32,12 +32,36 @@ use crate::{Error, MAX_RANK, TensorLayout};
 /// assert_eq!(row.as_slice::<i32>()?, [3, 4]);
 /// # Ok::<(), dlport_std::Error>(())
 /// ```
+///
+/// # Views and the rank cap
+///
+/// Any tensor can be viewed, so its views are [`TensorView`](crate::TensorView)s, with room for
+/// `MAX_RANK` axes. The core's [`View`](crate::View) is the same type with room for 8. Code that
+/// is generic over the cap takes both, and `with_rank_cap` converts for code that is not:
+///
+/// ```
+/// use dlport_std::{Tensor, View, capped};
+///
+/// fn any_cap<const N: usize>(view: &capped::View<'_, f32, N>) -> f32 {
+///     view.iter().sum()
+/// }
+///
+/// fn default_cap(view: &View<'_, f32>) -> f32 {
+///     view.iter().sum()
+/// }
+///
+/// let tensor = Tensor::from_vec(vec![1.0f32, 2.0], &[2])?;
+/// assert_eq!(any_cap(&tensor.view()?), 3.0);
+/// assert_eq!(default_cap(&tensor.view()?.with_rank_cap()?), 3.0);
+/// # Ok::<(), dlport_std::Error>(())
+/// ```
 //
 // Invariants:
 // 1. The elements of `view` stay live and initialised as long as `storage`, and are not written by
 //    others while we read them. Its pointer may be written through if `rights` allows.
 // 2. `rights` holds for those elements, and `storage` accepts any bytes in them.
 // 3. Whatever else in this crate can reach the elements holds a clone of `storage`.
+// 4. If `storage` is a bare `Vec`, the elements lie in it, and nothing else has its memory.
 #[derive(Clone)]
 pub struct Tensor {
     storage: Arc<dyn Any + Send + Sync>,
@@ -76,55 +100,6 @@ impl Tensor {
             storage,
             rights,
             view,
-        }
-    }
-
-    /// Takes a vector as a row-major tensor, without copying it.
-    ///
-    /// # Errors
-    /// If the shape has more than [`MAX_RANK`] axes, or another number of elements.
-    pub fn from_vec<T: Element>(
-        mut elements: Vec<T>,
-        shape: &[usize],
-    ) -> Result<Self, Refused<Vec<T>>> {
-        let layout = match capped::View::<T, MAX_RANK>::from_slice(&elements, shape) {
-            Ok(view) => view.layout().clone(),
-            Err(error) => return Err(Refused::new(error, elements)),
-        };
-        let data = elements.as_mut_ptr().cast();
-        // SAFETY: the layout is the vector's elements, which stay put when it moves. Nothing reads them
-        // through the vector until `try_into_vec` has checked them.
-        Ok(unsafe {
-            Self::from_storage(
-                Arc::new(elements),
-                data,
-                Device::CPU,
-                &layout,
-                Rights::Exclusive,
-            )
-        })
-    }
-
-    /// Gives back the vector that [`from_vec`](Self::from_vec) took, without copying it.
-    ///
-    /// # Errors
-    /// Hands the tensor back unless it is the only handle to a `Vec<T>`, and is the start of that
-    /// vector in order, with valid elements.
-    pub fn try_into_vec<T: Element>(mut self) -> Result<Vec<T>, Refused<Self>> {
-        self.take_vec().map_err(|error| Refused::new(error, self))
-    }
-
-    /// On success the storage is empty, so the tensor must be dropped unused.
-    fn take_vec<T: Element>(&mut self) -> Result<Vec<T>, dlport::Error> {
-        let elements = self.raw_view().typed::<T>()?.as_slice()?;
-        let (first, len) = (elements.as_ptr(), elements.len());
-        let storage = Arc::get_mut(&mut self.storage).ok_or(ErrorKind::NotExclusive)?;
-        match storage.downcast_mut::<Vec<T>>() {
-            Some(vector) if len == 0 || vector.as_ptr() == first => {
-                vector.truncate(len);
-                Ok(std::mem::take(vector))
-            }
-            _ => Err(ErrorKind::NotVector.into()),
         }
     }
 
@@ -188,19 +163,8 @@ impl Tensor {
         self.rights == Rights::ReadOnly
     }
 
-    /// # Safety
-    /// If the caller changes the storage, it must then drop the tensor unused.
-    #[cfg(any(
-        feature = "candle-0_11",
-        feature = "image-0_25",
-        feature = "ndarray-0_17"
-    ))]
-    pub(crate) unsafe fn storage_mut(&mut self) -> &mut Arc<dyn Any + Send + Sync> {
-        &mut self.storage
-    }
-
     /// The storage, if it is an `S`.
-    #[cfg(feature = "loan")]
+    #[cfg(any(feature = "loan", feature = "ndarray-0_17"))]
     pub(crate) fn storage<S: Any>(&self) -> Option<&S> {
         self.storage.downcast_ref()
     }

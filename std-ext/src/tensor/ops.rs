@@ -1,16 +1,19 @@
 //! View operations, which share the storage.
 
+#![forbid(unsafe_code)]
+
 use std::ops::RangeBounds;
 
 use super::{AnyView, Tensor, any_view::widen, is_above_cap, with_view};
 use crate::Error;
 
 macro_rules! operation {
-    ($summary:literal, $name:ident($($argument:ident: $type:ty),*)) => {
+    ($summary:literal, $name:ident($($argument:ident: $type:ty),*) $(, $first:stmt)?) => {
         #[doc = concat!($summary, "\n\n# Errors\nAs for [`Layout::", stringify!($name),
             "`](dlport::capped::Layout::", stringify!($name), ").")]
         pub fn $name(&self, $($argument: $type),*) -> Result<Self, Error> {
-            let view = with_view!(self, |view| match view.$name($($argument.clone()),*) {
+            $($first)?
+            let view = with_view!(self, |view| match view.$name($($argument),*) {
                 Err(error) if is_above_cap(&error) => widen(view).$name($($argument),*).map(AnyView::new),
                 other => other.map(AnyView::new),
             });
@@ -21,7 +24,8 @@ macro_rules! operation {
 }
 
 impl Tensor {
-    operation!("Keeps every `step`th index of `range` on an axis.", slice(axis: usize, range: impl RangeBounds<usize> + Clone, step: usize));
+    operation!("Keeps every `step`th index of `range` on an axis.", slice(axis: usize, range: impl RangeBounds<usize>, step: usize),
+        let range = (range.start_bound(), range.end_bound()));
     operation!("Fixes an axis at `index`, and removes it.", select(axis: usize, index: usize));
     operation!("Reverses an axis.", flip(axis: usize));
     operation!("Makes axis `order[i]` the new axis `i`.", permute(order: &[usize]));

@@ -1,6 +1,9 @@
 //! The Arc-backed tensor.
 
-use dlport_std::{DType, ErrorKind, Flags, Imported, Tensor, Versioned};
+use std::cell::Cell;
+use std::ops::{Bound, RangeBounds};
+
+use dlport_std::{DType, Element, ErrorKind, Flags, Imported, Tensor, Versioned};
 use dlport_tests::producer::Descriptor;
 
 use crate::{allocations, assert_refused};
@@ -204,4 +207,69 @@ fn errors_have_context_and_convert_to_anyhow() {
         error.kind(),
         Some(ErrorKind::AxisOutOfBounds { axis: 3, rank: 1 })
     );
+}
+
+#[test]
+fn an_empty_tensor_gives_an_empty_vec_whoever_else_has_its_storage() {
+    let roomy = Tensor::from_vec(Vec::<i32>::with_capacity(8), &[0]).unwrap();
+    assert!(roomy.try_into_vec::<i32>().unwrap().capacity() >= 8);
+    let tensor = ramp();
+    let none = tensor.slice(0, 2.., 1).unwrap();
+    assert_refused!(none.clone().try_into_vec::<u32>(), DTypeMismatch { .. });
+    assert_eq!(none.clone().try_into_vec::<i32>().unwrap(), []);
+    assert_eq!(tensor.as_slice::<i32>().unwrap(), [1, 2, 3, 4, 5, 6]);
+    drop(tensor);
+    assert_eq!(none.try_into_vec::<i32>().unwrap(), []);
+}
+
+#[test]
+fn a_vec_comes_back_only_in_order_and_with_valid_bools() {
+    let columns = ramp().permute(&[1, 0]).unwrap();
+    assert_refused!(columns.try_into_vec::<i32>(), NotContiguous { .. });
+    let mut flags = Tensor::from_vec(vec![true, false], &[2]).unwrap();
+    flags.raw_view_mut().unwrap().into_bytes().unwrap()[1] = 2;
+    let head = flags.slice(0, ..1, 1).unwrap();
+    assert_refused!(flags.try_into_vec::<bool>(), InvalidBool { value: 2, .. });
+    assert_eq!(head.try_into_vec::<bool>().unwrap(), [true]);
+}
+
+#[test]
+fn a_range_is_asked_once_for_each_bound() {
+    /// Its bounds grow each time that it is asked.
+    struct Growing(Cell<usize>);
+
+    impl RangeBounds<usize> for Growing {
+        fn start_bound(&self) -> Bound<&usize> {
+            Bound::Included(&[1, 2, 9][self.0.replace(self.0.get() + 1)])
+        }
+
+        fn end_bound(&self) -> Bound<&usize> {
+            self.start_bound()
+        }
+    }
+
+    let part = ramp().slice(1, Growing(Cell::new(0)), 1).unwrap();
+    assert_eq!(part.to_vec::<i32>().unwrap(), [2, 3, 5, 6]);
+}
+
+#[test]
+fn a_type_that_needs_more_alignment_than_new_storage_has_is_checked() {
+    #[derive(Clone, Copy, Debug)]
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+
+    // SAFETY: it is its bytes, with no padding.
+    unsafe impl Element for Page {
+        const DTYPE: DType = <[u8; 4096]>::DTYPE;
+    }
+
+    let pages = Tensor::from_vec(vec![Page([7; 4096])], &[1]).unwrap();
+    let copies: Vec<_> = (0..8)
+        .map(|_| Tensor::copy_of(&pages.raw_view()).unwrap())
+        .collect();
+    for copy in copies {
+        let is_aligned = copy.as_ptr().cast::<Page>().is_aligned();
+        assert_eq!(copy.as_slice::<Page>().is_ok(), is_aligned);
+        assert_eq!(copy.to_vec::<Page>().unwrap()[0].0, [7; 4096]);
+    }
 }

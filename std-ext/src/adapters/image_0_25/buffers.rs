@@ -6,7 +6,7 @@ use dlport::{DType, Element, ErrorKind, Expect, Refused};
 use image::{DynamicImage, ImageBuffer, Pixel};
 
 use super::Extents;
-use crate::adapters::vector::{Start, from_vector, into_vector};
+use crate::tensor::vector::Start;
 use crate::{Error, Tensor, TensorLayout};
 
 const CONTIGUOUS: Expect = Expect::new().contiguous();
@@ -50,7 +50,7 @@ impl<P: Pixel<Subpixel: Element>> From<ImageBuffer<P, Vec<P::Subpixel>>> for Ten
         let (width, height) = image.dimensions();
         let shape = [height as usize, width as usize, P::CHANNEL_COUNT.into()];
         TensorLayout::row_major(P::Subpixel::DTYPE, &shape)
-            .and_then(|layout| Ok(from_vector(image.into_raw(), layout)?))
+            .and_then(|layout| Ok(Self::from_vector(image.into_raw(), layout)?))
             .expect("an image lies within its vector")
     }
 }
@@ -63,7 +63,7 @@ impl<P: Pixel<Subpixel = T>, T: Element> TryFrom<Tensor> for ImageBuffer<P, Vec<
     fn try_from(tensor: Tensor) -> Result<Self, Self::Error> {
         let extents = extents_for::<P>(tensor.shape());
         match extents.and_then(|extents| tensor.raw_view().check(&CONTIGUOUS).map(|()| extents)) {
-            Ok(extents) => Ok(buffer(extents, into_vector(tensor, Start::First)?.0)),
+            Ok(extents) => Ok(buffer(extents, tensor.into_vector(Start::First)?.0)),
             Err(error) => Err(Refused::new(error, tensor)),
         }
     }

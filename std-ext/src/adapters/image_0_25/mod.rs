@@ -13,6 +13,9 @@
 //! # Ok::<(), dlport_std::Error>(())
 //! ```
 
+// So no `Pixel` of a user's, whatever it answers, can do harm here.
+#![forbid(unsafe_code)]
+
 mod buffers;
 mod samples;
 
@@ -46,7 +49,7 @@ impl Extents {
             width: narrow(1, width)?,
             channels: narrow(2, channels)?,
         };
-        super::vector::check_nonzero_product(shape)?;
+        super::axes::check_nonzero_product(shape)?;
         Ok(extents)
     }
 }

@@ -4,7 +4,8 @@ use dlport::{Element, ErrorKind, Refused, capped};
 use image::flat::{FlatSamples, SampleLayout};
 
 use super::Extents;
-use crate::adapters::vector::{Start, dense_order, from_vector, into_vector, signed_stride};
+use crate::adapters::axes::{dense_order, signed_stride};
+use crate::tensor::vector::Start;
 use crate::{Error, Tensor, TensorLayout, TensorView, TensorViewMut};
 
 fn layout_of<T: Element>(samples: &SampleLayout) -> Result<TensorLayout, dlport::Error> {
@@ -124,7 +125,7 @@ impl<T: Element> TryFrom<FlatSamples<Vec<T>>> for Tensor {
             Ok(layout) => layout,
             Err(error) => return Err(Refused::new(error, flat)),
         };
-        from_vector(flat.samples, layout).map_err(|refused| {
+        Self::from_vector(flat.samples, layout).map_err(|refused| {
             let (error, samples) = (refused.error(), refused.into_inner());
             Refused::new(error, FlatSamples { samples, ..flat })
         })
@@ -137,7 +138,7 @@ impl<T: Element> TryFrom<Tensor> for FlatSamples<Vec<T>> {
 
     fn try_from(tensor: Tensor) -> Result<Self, Self::Error> {
         match sample_layout(&tensor.layout()) {
-            Ok(layout) => Ok(flat(into_vector(tensor, Start::First)?.0, layout)),
+            Ok(layout) => Ok(flat(tensor.into_vector(Start::First)?.0, layout)),
             Err(error) => Err(Refused::new(error, tensor)),
         }
     }

@@ -20,7 +20,7 @@ use dlport::{Element, ErrorKind, capped};
 use ndarray::{Array, ArrayBase, Axis, Dimension, RawData, ShapeBuilder, StrideShape};
 pub use views::{from_array_view, from_array_view_mut, to_array_view, to_array_view_mut};
 
-use super::vector::check_nonzero_product;
+use super::axes::check_nonzero_product;
 use crate::{Error, Tensor, TensorLayout};
 
 /// Copies a tensor of any layout, alignment and storage to a new row-major array.

@@ -6,8 +6,9 @@ use dlport::{Device, Element, Error, Refused};
 use ndarray::{ArcArray, Array, Array1, ArrayD, Axis, Dimension, IxDyn, Slice};
 
 use super::{ascending, dim_of, directed, from_array_view, layout_of};
-use crate::adapters::vector::{Start, axes_by_stride, from_vector, into_vector, inverse};
-use crate::{Tensor, TensorLayout, tensor::Rights};
+use crate::adapters::axes::{axes_by_stride, inverse};
+use crate::tensor::{Rights, vector::Start};
+use crate::{Tensor, TensorLayout};
 
 /// Takes the array's vector as writable storage. Fails above [`MAX_RANK`](crate::MAX_RANK) axes.
 impl<T: Element, D: Dimension> TryFrom<Array<T, D>> for Tensor {
@@ -21,7 +22,7 @@ impl<T: Element, D: Dimension> TryFrom<Array<T, D>> for Tensor {
         let (vector, first) = array.into_raw_vec_and_offset();
         let tensor = layout
             .with_byte_offset((first.unwrap_or(0) * size_of::<T>()) as isize)
-            .and_then(|layout| Ok(from_vector(vector, layout)?));
+            .and_then(|layout| Ok(Self::from_vector(vector, layout)?));
         Ok(tensor.expect("an array lies within its vector"))
     }
 }
@@ -72,7 +73,7 @@ impl<T: Element, D: Dimension> TryFrom<Tensor> for Array<T, D> {
         } else {
             Start::Anywhere
         };
-        let array = match into_vector(tensor, start)? {
+        let array = match tensor.into_vector(start)? {
             (vector, 0) => Self::from_shape_vec(shape, vector),
             (vector, skipped) => dense_tail(vector, skipped, &layout).into_dimensionality(),
         };
@@ -97,8 +98,8 @@ fn dense_tail<T>(vector: Vec<T>, skipped: usize, layout: &TensorLayout) -> Array
 impl<T: Element, D: Dimension> TryFrom<Tensor> for ArcArray<T, D> {
     type Error = Refused<Tensor>;
 
-    fn try_from(mut tensor: Tensor) -> Result<Self, Self::Error> {
-        match original(&mut tensor) {
+    fn try_from(tensor: Tensor) -> Result<Self, Self::Error> {
+        match original(&tensor) {
             Ok(Some(array)) => Ok(array),
             Ok(None) => Array::try_from(tensor).map(Array::into_shared),
             Err(error) => Err(Refused::new(error, tensor)),
@@ -106,14 +107,10 @@ impl<T: Element, D: Dimension> TryFrom<Tensor> for ArcArray<T, D> {
     }
 }
 
-fn original<T: Element, D: Dimension>(
-    tensor: &mut Tensor,
-) -> Result<Option<ArcArray<T, D>>, Error> {
+fn original<T: Element, D: Dimension>(tensor: &Tensor) -> Result<Option<ArcArray<T, D>>, Error> {
     dim_of::<D>(tensor.shape())?;
     let layout = tensor.layout();
-    // SAFETY: the storage is only read.
-    let stored = unsafe { tensor.storage_mut() }.downcast_ref::<ArcArray<T, IxDyn>>();
-    Ok(stored
+    Ok((tensor.storage::<ArcArray<T, IxDyn>>())
         .filter(|array| layout_of::<T>(array.shape(), array.strides()) == Ok(layout))
         .and_then(|array| array.clone().into_dimensionality().ok()))
 }

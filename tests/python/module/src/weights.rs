@@ -10,10 +10,10 @@ use pyo3::prelude::*;
 pub fn weights(path: PathBuf) -> Result<Vec<(String, Producer)>, Error> {
     // SAFETY: nothing changes the file.
     let file = unsafe { MappedFile::open(path) }?;
-    let shared = |name: String| {
+    let shared = |name: &str| {
         // SAFETY: the test gives it only to NumPy, which honours the read-only flag.
-        let producer = unsafe { Producer::shared(file.tensor(&name)?) };
-        Ok((name, producer))
+        let producer = unsafe { Producer::shared(file.tensor(name)?) };
+        Ok((name.to_owned(), producer))
     };
-    file.names().into_iter().map(shared).collect()
+    file.names().map(shared).collect()
 }
