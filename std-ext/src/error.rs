@@ -34,6 +34,32 @@ impl Error {
         }))
     }
 
+    /// Puts `context`, such as the name of an argument, before the message. The cause is unchanged.
+    ///
+    /// ```
+    /// use dlport_std::{Expect, Tensor};
+    ///
+    /// let bias = Tensor::from_vec(vec![1u8, 2], &[2])?;
+    /// let error = bias.check(&Expect::new().rank(2)).unwrap_err().context("bias");
+    /// assert!(error.to_string().starts_with("bias: cannot accept uint8[2] on cpu:0: "));
+    /// assert!(error.kind().is_some());
+    /// # Ok::<(), dlport_std::Error>(())
+    /// ```
+    #[must_use]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.context = match self.0.context.as_str() {
+            "" => context.to_string(),
+            inner => format!("{context}: {inner}"),
+        };
+        self
+    }
+
+    /// What stands before the cause in the message, which may be nothing.
+    #[cfg(feature = "pyo3")]
+    pub(crate) fn preface(&self) -> &str {
+        &self.0.context
+    }
+
     /// The error without its context, if it is an `E`, such as a [`dlport::Error`].
     pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
         self.0.cause.downcast_ref()

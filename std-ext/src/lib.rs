@@ -27,6 +27,7 @@
 //! | `ndarray-0_17`, `image-0_25`, `safetensors-0_8`, `candle-0_11` | Conversions with that version of the crate |
 //! | `tvm-ffi`, `onednn`, `pjrt` | A bridge to that runtime, which is loaded at run time |
 
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![allow(clippy::result_large_err, reason = "a refusal hands the tensor back")]
 
 mod adapters;

@@ -85,3 +85,25 @@ def test_errors_name_the_array_and_the_cause():
         rust.floats([1.0])
     with pytest.raises(BufferError, match="native byte order"):
         rust.floats(np.zeros(2, ">f4"))
+
+
+def test_numpys_functions_take_a_result_for_the_array_that_it_is():
+    expected = sample("float32")
+    result = rust.forward(expected)
+    assert (result.shape, result.dtype) == ((2, 3, 4), "float32")
+    assert np.sum(result) == expected.sum()
+    for copy in (None, False, True):
+        array = np.asarray(result, copy=copy)
+        np.testing.assert_array_equal(array, expected, strict=True)
+        assert np.shares_memory(array, expected) == (not copy)
+    assert result.__array__("f8").dtype == "f8"
+    with pytest.raises(ValueError, match="copy"):
+        result.__array__("f8", copy=False)
+
+
+def test_asarray_cannot_write_what_rust_still_reads():
+    ours, expected = owned(sample("float32"))
+    np.asarray(ours.share()).fill(0)
+    assert ours.bytes() == expected.tobytes()
+    with pytest.raises(BufferError, match="Rust still reads it"):
+        np.asarray(ours.share(), copy=False)

@@ -124,3 +124,21 @@ def test_neighbouring_handles_are_different_buffers(device_type, overlaps):
     with refusal if overlaps else contextlib.nullcontext():
         neighbour.read()
     del writer, same, neighbour
+
+
+def test_an_output_is_a_slice_only_if_it_is_contiguous():
+    out = np.zeros(4, "f4")
+    assert rust.fill(out, 2) is out and out.tolist() == [2] * 4
+    with pytest.raises(BufferError, match="not contiguous"):
+        rust.fill(out[::2], 3)
+    assert out.tolist() == [2] * 4
+
+
+def test_context_names_the_argument_and_keeps_the_class():
+    with pytest.raises(TypeError, match=r"^out: cannot write float64\[1\]"):
+        rust.fill(np.zeros(1), 1)
+    with pytest.raises(BufferError, match="^out: cannot write .*: it is read-only$"):
+        rust.fill(np.broadcast_to(np.zeros(1, "f4"), 1), 1)
+    with pytest.raises(TypeError, match="found numpy.float32") as raised:
+        rust.fill(np.float32(0), 1)
+    assert raised.value.__notes__ == ["out"]

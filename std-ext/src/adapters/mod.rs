@@ -22,5 +22,5 @@ pub mod safetensors_0_8;
     feature = "ndarray-0_17",
     feature = "safetensors-0_8"
 ))]
-#[doc = include_str!("../../../docs/adapters.md")]
+#[doc = include_str!("../../docs/adapters.md")]
 struct Manual;

@@ -17,7 +17,7 @@ impl Array {
     /// # Errors
     /// If the memory is not host-readable, another array has a mutable view of it, the object has
     /// changed its dtype or shape, or the copy cannot be allocated.
-    pub fn to_tensor(&self, py: Python<'_>) -> PyResult<Tensor> {
+    pub fn to_tensor(&self, py: Python<'_>) -> Result<Tensor, Error> {
         self.copy_with(py, |tensor| Tensor::copy_of(&tensor.raw_view()))
     }
 
@@ -25,10 +25,10 @@ impl Array {
     ///
     /// # Errors
     /// As for [`to_tensor`](Self::to_tensor), or if the dtype is not `T`'s or a `bool` is invalid.
-    pub fn to_vec<T: Element>(&self, py: Python<'_>) -> PyResult<Vec<T>> {
+    pub fn to_vec<T: Element>(&self, py: Python<'_>) -> Result<Vec<T>, Error> {
         if T::DTYPE.code() == DTypeCode::Bool {
             // Bytes are judged only where Python cannot change them afterwards.
-            return Ok(self.to_tensor(py)?.to_vec()?);
+            return self.to_tensor(py)?.to_vec();
         }
         self.copy_with(py, Tensor::to_vec)
     }
@@ -37,7 +37,7 @@ impl Array {
         &self,
         py: Python<'_>,
         copy: impl FnOnce(&Tensor) -> Result<R, Error>,
-    ) -> PyResult<R> {
+    ) -> Result<R, Error> {
         let fresh = self.import_again(py)?;
         let now = fresh.as_ref().unwrap_or(self);
         if (now.dtype(), now.shape()) != (self.dtype(), self.shape()) {
@@ -48,7 +48,7 @@ impl Array {
         // SAFETY: the claim keeps other arrays from writing, and this thread runs no Python until
         // the copy is done. Python's other threads are trusted, as the module says. No byte is
         // judged in place, so even a write by one of them cannot leave an invalid value here.
-        Ok(copy(&unsafe { now.memory.tensor(()) })?)
+        copy(&unsafe { now.memory.tensor(()) })
     }
 
     /// Views the elements as `T`s.
@@ -63,7 +63,7 @@ impl Array {
     /// `set_`, `share_memory_`, `swap_tensors`, assignment to `data`, and when a storage is resized.
     /// While the view lives, Python and other extension modules must not write or free it, from this
     /// thread or another.
-    pub unsafe fn view<T: Element>(&self) -> PyResult<TensorView<'_, T>> {
+    pub unsafe fn view<T: Element>(&self) -> Result<TensorView<'_, T>, Error> {
         // SAFETY: the caller's promise.
         unsafe { self.raw_view() }?
             .typed()
@@ -77,7 +77,7 @@ impl Array {
     ///
     /// # Safety
     /// As for [`view`](Self::view).
-    pub unsafe fn raw_view(&self) -> PyResult<TensorView<'_, Raw>> {
+    pub unsafe fn raw_view(&self) -> Result<TensorView<'_, Raw>, Error> {
         self.claim_to_read()?;
         // SAFETY: the claim keeps other arrays from writing, and the caller's word Python.
         unsafe { TensorView::from_raw_parts(self.base_ptr(), self.device(), self.layout()) }
@@ -92,7 +92,7 @@ impl Array {
     /// # Safety
     /// As for [`view`](Self::view).
     #[inline]
-    pub unsafe fn as_slice<T: Element>(&self) -> PyResult<&[T]> {
+    pub unsafe fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
         let (first, len) = (self.as_ptr().cast::<T>(), self.memory.dense_len);
         // A view moves 64 axes about, which costs as much as the import. So it is left the
         // refusals, the empty arrays and the `bool`s.
@@ -120,7 +120,7 @@ impl Array {
     ///
     /// # Safety
     /// As for [`view`](Self::view), for as long as any handle or export of the tensor lives.
-    pub unsafe fn into_tensor(self) -> PyResult<Tensor> {
+    pub unsafe fn into_tensor(self) -> Result<Tensor, Error> {
         self.claim_to_read()?;
         // SAFETY: the caller's promise.
         Ok(unsafe { self.memory.tensor(self.claim) })
@@ -135,10 +135,23 @@ impl Array {
     ///
     /// # Safety
     /// As for [`view`](Self::view), and nothing else may read the memory while the view lives.
-    pub unsafe fn view_mut<T: Element>(&mut self) -> PyResult<TensorViewMut<'_, T>> {
+    pub unsafe fn view_mut<T: Element>(&mut self) -> Result<TensorViewMut<'_, T>, Error> {
         // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
         let view = unsafe { self.claim_to_write() }?.typed();
         view.map_err(self.failure("write"))
+    }
+
+    /// An output argument as a mutable slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view_mut`](Self::view_mut), or if the array is not contiguous.
+    ///
+    /// # Safety
+    /// As for [`view_mut`](Self::view_mut).
+    pub unsafe fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
+        // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
+        let view = unsafe { self.claim_to_write() }?.typed();
+        (view.and_then(TensorViewMut::into_slice)).map_err(self.failure("write"))
     }
 
     /// Views an output argument mutably, whatever its dtype, alignment and device.
@@ -149,20 +162,20 @@ impl Array {
     ///
     /// # Safety
     /// As for [`view_mut`](Self::view_mut).
-    pub unsafe fn raw_view_mut(&mut self) -> PyResult<TensorViewMut<'_, Raw>> {
+    pub unsafe fn raw_view_mut(&mut self) -> Result<TensorViewMut<'_, Raw>, Error> {
         // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
         unsafe { self.claim_to_write() }
     }
 
     #[inline]
-    fn claim_to_read(&self) -> PyResult<()> {
+    fn claim_to_read(&self) -> Result<(), Error> {
         (self.claim.take(&self.memory.footprint, Use::Read))
             .map_err(|rival| self.in_use("view", rival))
     }
 
     /// # Safety
     /// As for [`view_mut`](Self::view_mut), and this array must give no other view meanwhile.
-    unsafe fn claim_to_write(&self) -> PyResult<TensorViewMut<'_, Raw>> {
+    unsafe fn claim_to_write(&self) -> Result<TensorViewMut<'_, Raw>, Error> {
         let obstacle = match self.memory.access {
             Access::Copied => Some("its producer exported a copy"),
             Access::Writable => None,
@@ -182,7 +195,7 @@ impl Array {
     }
 
     #[cold]
-    fn in_use(&self, action: &str, rival: Use) -> PyErr {
+    fn in_use(&self, action: &str, rival: Use) -> Error {
         let role = match rival {
             Use::Read => "reads",
             Use::Write => "writes",

@@ -5,8 +5,9 @@ use std::{ffi::c_void, fmt, sync::Arc};
 use dlport::{Abi, DType, Device, DeviceType, ErrorKind, Expect, Flags, Imported, Managed, capped};
 use pyo3::prelude::*;
 
+use super::errors::{Obstacle, refusal};
 use super::memory::{Access, Keeper, Memory};
-use super::{claims::Claim, errors::refusal, owner::PythonOwner};
+use super::{claims::Claim, owner::PythonOwner};
 use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
 
 /// A validated tensor from Python: any object with `__dlpack__`, or a bare capsule.
@@ -131,22 +132,22 @@ impl Array {
         self.memory.first
     }
 
-    /// Whether the producer allows its use as an output: not if it is read-only, is a copy, or came
-    /// in a legacy capsule, which cannot say.
-    pub fn is_writable(&self) -> bool {
-        self.memory.access == Access::Writable
+    /// Whether the producer rules out its use as an output: it is marked read-only, is a copy, or
+    /// came in a legacy capsule, which cannot say.
+    pub fn is_read_only(&self) -> bool {
+        self.memory.access != Access::Writable
     }
 
     /// Checks the description, and reads no element.
     ///
     /// # Errors
     /// For the first expectation that is not met.
-    pub fn check(&self, expect: &Expect<'_>) -> PyResult<()> {
+    pub fn check(&self, expect: &Expect<'_>) -> Result<(), Error> {
         // SAFETY: the view is used only for its description.
         let view =
             unsafe { TensorView::from_raw_parts(self.base_ptr(), self.device(), self.layout()) };
         view.and_then(|view| view.check(expect))
-            .map_err(self.failure("take"))
+            .map_err(self.failure("accept"))
     }
 
     /// The object that it came from, where that must be asked again.
@@ -163,15 +164,18 @@ impl Array {
         self.device().device_type() == DeviceType::Cpu
     }
 
-    /// A `BufferError` that describes this array.
+    /// An error that describes this array, and becomes a `BufferError`.
     #[cold]
-    pub(super) fn cannot(&self, action: &str, reason: impl fmt::Display) -> PyErr {
-        refusal(format!("cannot {action} {self}: {reason}"))
+    pub(super) fn cannot(&self, action: &str, reason: impl fmt::Display) -> Error {
+        Error::new(
+            format!("cannot {action} {self}"),
+            Obstacle(reason.to_string()),
+        )
     }
 
-    /// The exception for an error of the core's, with this array's description before it.
-    pub(super) fn failure(&self, action: &str) -> impl Fn(dlport::Error) -> PyErr {
-        move |cause| Error::new(format!("cannot {action} {self}"), cause).into()
+    /// An error of the core's, with this array's description before it.
+    pub(super) fn failure(&self, action: &str) -> impl Fn(dlport::Error) -> Error {
+        move |cause| Error::new(format!("cannot {action} {self}"), cause)
     }
 }
 

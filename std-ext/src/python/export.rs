@@ -50,6 +50,6 @@ impl Array {
             }?;
             Ok(Watched { managed, witness })
         };
-        export().map_err(self.failure("export"))
+        Ok(export().map_err(self.failure("export"))?)
     }
 }

@@ -6,7 +6,7 @@ use dlport::Device;
 use pyo3::prelude::*;
 
 use super::{Array, Stream};
-use crate::Tensor;
+use crate::{Error, Tensor};
 
 /// Synchronises and copies a [`Producer`](super::Producer)'s tensor. An error reaches the consumer
 /// as it is, so refuse with `BufferError`.
@@ -35,11 +35,11 @@ pub trait Hooks: Send + Sync + 'static {
     ) -> PyResult<Tensor> {
         check_host_can_copy(array, device)?;
         self.synchronize(py, array, stream)?;
-        array.to_tensor(py)
+        Ok(array.to_tensor(py)?)
     }
 }
 
-fn check_host_can_copy(array: &Array, device: Device) -> PyResult<()> {
+fn check_host_can_copy(array: &Array, device: Device) -> Result<(), Error> {
     if array.device().is_host_readable() && device == Device::CPU {
         return Ok(());
     }

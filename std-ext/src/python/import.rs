@@ -45,7 +45,9 @@ impl Array {
         if both_host || named == self.device() {
             return Ok(self);
         }
-        Err(self.cannot("import", format_args!("its producer named {named}")))
+        Err(self
+            .cannot("import", format_args!("its producer named {named}"))
+            .into())
     }
 
     /// The array as it is now, if it came from an object that can free exported host memory.
@@ -58,10 +60,10 @@ impl Array {
         let room = Torch::of(source).map(|_| Torch::room(source)).transpose()?;
         let now = import(source, None)?;
         match (room, now.memory.footprint.len()) {
-            (Some(room), needed) if room < needed => Err(now.cannot(
-                "read",
-                format_args!("its storage has shrunk to {room} of its {needed} bytes"),
-            )),
+            (Some(room), needed) if room < needed => {
+                let reason = format!("its storage has shrunk to {room} of its {needed} bytes");
+                Err(now.cannot("read", reason).into())
+            }
             _ => Ok(Some(now)),
         }
     }
@@ -121,7 +123,7 @@ fn method<'py>(
         Some(method) => Ok(method),
         None => Err(PyTypeError::new_err(format!(
             "expected an array with {name}, found {}",
-            object.get_type().name()?
+            object.get_type().fully_qualified_name()?
         ))),
     }
 }

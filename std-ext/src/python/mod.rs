@@ -31,6 +31,7 @@ mod export;
 mod hooks;
 mod import;
 mod memory;
+mod methods;
 mod own_table;
 mod owner;
 mod producer;
@@ -46,5 +47,5 @@ pub use producer::Producer;
 pub use stream::Stream;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/python.md")]
+#[doc = include_str!("../../docs/python.md")]
 struct Manual;

@@ -1,20 +1,18 @@
-//! The producer's side of the protocol.
+//! The producer's side of the protocol: who gets the memory, and who a copy.
 
 use std::{fmt, sync::Arc};
 
-use dlport::abi::{DLDevice, DLManagedTensor, DLManagedTensorVersioned};
 use dlport::{Device, Flags};
 use pyo3::prelude::*;
 
 use super::capsule::{Named, Watched};
 use super::hooks::{Hooks, NoHooks};
 use super::memory::{Access, Memory};
-use super::request::{self, Request};
-use super::{Array, Stream, own_table};
+use super::{Array, Stream, request::Request};
 use crate::Tensor;
 
 /// The Python object that a returned [`Tensor`] or [`Array`] becomes. Any `from_dlpack` takes it,
-/// any number of times.
+/// any number of times, and so does `numpy.asarray`. It has a `shape`, and a name for its `dtype`.
 ///
 /// A tensor's last handle gives its memory to Python. Otherwise each consumer gets a copy, since
 /// PyTorch ignores the read-only flag, and so does each consumer of negative strides, on which
@@ -144,7 +142,7 @@ impl Producer {
     ) -> PyResult<Watched<A>> {
         match (request.copy, self.obstacle(request.device, A::HAS_FLAGS)) {
             (Some(false), Some(reason)) => {
-                Err(self.array().cannot("export without copying", reason))
+                Err(self.array().cannot("export without copying", reason).into())
             }
             (Some(true), _) | (None, Some(_)) => self.export_copy(py, request),
             (_, None) => {
@@ -172,7 +170,9 @@ impl Producer {
             && let Some(now) = array.import_again(py)?
             && !now.memory.footprint.has_span_of(&array.memory.footprint)
         {
-            return Err(array.cannot("export", "it was resized after the import"));
+            return Err(array
+                .cannot("export", "it was resized after the import")
+                .into());
         }
         Ok(())
     }
@@ -181,58 +181,15 @@ impl Producer {
         let (array, device) = (self.array(), request.device);
         let copy = Self::from(self.hooks().copy(py, &array, device, request.stream)?).array();
         if (copy.dtype(), copy.shape(), copy.device()) != (array.dtype(), array.shape(), device) {
-            return Err(array.cannot("export", format_args!("the copy for {device} is {copy}")));
+            let reason = format!("the copy for {device} is {copy}");
+            return Err(array.cannot("export", reason).into());
         }
-        if !copy.is_writable() || copy.memory.runs_backwards() {
-            return Err(array.cannot("export", "its copy is shared or has negative strides"));
+        if copy.is_read_only() || copy.memory.runs_backwards() {
+            let reason = "its copy is shared or has negative strides";
+            return Err(array.cannot("export", reason).into());
         }
         // SAFETY: this is the only handle to writable memory, and it is dropped here.
         unsafe { copy.share(Flags::IS_COPIED) }
-    }
-}
-
-#[pymethods]
-impl Producer {
-    /// Exports a capsule, as the array API specifies.
-    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
-    fn __dlpack__<'py>(
-        &self,
-        py: Python<'py>,
-        stream: Option<i128>,
-        max_version: Option<Bound<'py, PyAny>>,
-        dl_device: Option<Bound<'py, PyAny>>,
-        copy: Option<bool>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let version = max_version.map(|version| request::pair(&version, "max_version"));
-        let device = dl_device.map_or(Ok(self.device()), |named| {
-            request::device(&named, "dl_device")
-        })?;
-        let request = Request {
-            device,
-            stream: Stream::decode(stream, device)?,
-            copy,
-        };
-        match version.transpose()? {
-            Some((1.., _)) => {
-                (self.export::<DLManagedTensorVersioned>(py, request)?).into_capsule(py)
-            }
-            _ => (self.export::<DLManagedTensor>(py, request)?).into_capsule(py),
-        }
-    }
-
-    /// The device's type and index.
-    fn __dlpack_device__(&self) -> (i32, i32) {
-        let device = DLDevice::from(self.device());
-        (device.device_type.0, device.device_id)
-    }
-
-    #[classattr]
-    fn __dlpack_c_exchange_api__(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
-        own_table::capsule(py)
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<DLPack producer of {}>", self.array())
     }
 }
 

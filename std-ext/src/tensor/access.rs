@@ -38,13 +38,13 @@ impl Tensor {
     /// If the tensor is read-only, another handle or export is live, its producer still has the
     /// memory, or its elements may overlap, or are packed and not contiguous.
     pub fn raw_view_mut(&mut self) -> Result<TensorViewMut<'_, Raw>, Error> {
-        self.view_mut_as(Ok)
+        self.write_as(Ok)
     }
 
-    fn view_mut_as<'a, T>(
+    fn write_as<'a, R>(
         &'a mut self,
-        convert: fn(TensorViewMut<'a, Raw>) -> Result<TensorViewMut<'a, T>, dlport::Error>,
-    ) -> Result<TensorViewMut<'a, T>, Error> {
+        convert: fn(TensorViewMut<'a, Raw>) -> Result<R, dlport::Error>,
+    ) -> Result<R, Error> {
         let view = self.check_exclusive().and_then(|()| {
             // SAFETY: the memory is exclusive and accepts any bytes, and this is its only handle,
             // which stays borrowed.
@@ -64,7 +64,15 @@ impl Tensor {
     /// # Errors
     /// As for [`raw_view_mut`](Self::raw_view_mut) and [`view`](Self::view).
     pub fn view_mut<T: Element>(&mut self) -> Result<TensorViewMut<'_, T>, Error> {
-        self.view_mut_as(TensorViewMut::typed)
+        self.write_as(TensorViewMut::typed)
+    }
+
+    /// The elements as a mutable slice, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view_mut`](Self::view_mut), or if the tensor is not contiguous.
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
+        self.write_as(|view| view.typed()?.into_slice())
     }
 
     /// Like [`view_mut`](Self::view_mut), but first becomes a copy of itself if that is needed.
@@ -107,10 +115,7 @@ impl Tensor {
 
     /// Checks that each element can be written without touching another.
     pub(super) fn check_layout_writable(&self) -> Result<(), dlport::Error> {
-        if self.dtype().is_packed() {
-            return self.raw_view().check(&dlport::Expect::new().contiguous());
-        }
-        with_view!(self, |view| view.layout().check_disjoint())
+        with_view!(self, |view| view.layout().check_writable())
     }
 
     /// Whether a mutable view would be granted.

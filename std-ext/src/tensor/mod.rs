@@ -11,7 +11,7 @@ pub(crate) mod vector;
 use std::{any::Any, ffi::c_void, sync::Arc};
 
 use any_view::{AnyView, with_view};
-use dlport::{DType, Device, ErrorKind, capped};
+use dlport::{DType, Device, ErrorKind, Expect, capped};
 
 use crate::{Error, TensorLayout};
 
@@ -19,6 +19,9 @@ use crate::{Error, TensorLayout};
 ///
 /// Clones, slices and exports share the storage, which lives as long as any of them. A tensor can
 /// be changed while it is the only one, or after [`make_mut`](Self::make_mut).
+///
+/// It is handed over with [`into_versioned`](Self::into_versioned) and its siblings. A Python
+/// function can return one, but takes a `python::Array`, whose memory Python can still write.
 ///
 /// ```
 /// use dlport_std::Tensor;
@@ -146,6 +149,14 @@ impl Tensor {
     /// The whole layout.
     pub fn layout(&self) -> TensorLayout {
         self.raw_view().layout().clone()
+    }
+
+    /// Checks the description, and reads no element.
+    ///
+    /// # Errors
+    /// For the first expectation that is not met.
+    pub fn check(&self, expect: &Expect<'_>) -> Result<(), Error> {
+        with_view!(self, |view| view.check(expect)).map_err(self.cannot("accept"))
     }
 
     /// The pointer or device handle that the layout's offsets count from.

@@ -79,14 +79,11 @@ fn only_a_sole_handle_writes() {
     drop(clone);
     assert_refused!(tensor.view_mut::<i32>(), NotExclusive);
     drop(export);
-    tensor
-        .view_mut::<i32>()
-        .unwrap()
-        .into_slice()
-        .unwrap()
-        .fill(7);
+    tensor.as_mut_slice::<i32>().unwrap().fill(7);
     assert_eq!(tensor.to_vec::<i32>().unwrap(), [7; 6]);
 
+    let mut columns = ramp().permute(&[1, 0]).unwrap();
+    assert_refused!(columns.as_mut_slice::<i32>(), NotContiguous { .. });
     let mut repeated = ramp().broadcast(&[2, 2, 3]).unwrap();
     assert_refused!(repeated.view_mut::<i32>(), Overlap { .. });
 }

@@ -25,22 +25,22 @@ pub fn describe(array: Array) -> Description {
         strides: array.strides().to_vec(),
         address: array.as_ptr().addr(),
         device: array.device().to_string(),
-        writable: array.is_writable(),
+        writable: !array.is_read_only(),
     }
 }
 
 #[pyfunction]
-pub fn copied(py: Python<'_>, array: Array) -> PyResult<Tensor> {
+pub fn copied(py: Python<'_>, array: Array) -> Result<Tensor, Error> {
     array.to_tensor(py)
 }
 
 #[pyfunction]
-pub fn floats(py: Python<'_>, array: Array) -> PyResult<Vec<f32>> {
+pub fn floats(py: Python<'_>, array: Array) -> Result<Vec<f32>, Error> {
     array.to_vec(py)
 }
 
 #[pyfunction]
-pub fn bools(py: Python<'_>, array: Array) -> PyResult<Vec<bool>> {
+pub fn bools(py: Python<'_>, array: Array) -> Result<Vec<bool>, Error> {
     array.to_vec(py)
 }
 
@@ -54,7 +54,8 @@ pub fn viewed_bytes(py: Python<'_>, array: Array) -> Result<Bound<'_, PyBytes>, 
 
 #[pyfunction]
 pub fn image_height(image: Array) -> PyResult<usize> {
-    image.check(&Expect::new().dtype(DType::U8).shape(&[None, None, Some(3)]))?;
+    const RGB: Expect = Expect::new().dtype(DType::U8).shape(&[None, None, Some(3)]);
+    image.check(&RGB).map_err(|error| error.context("image"))?;
     Ok(image.shape()[0])
 }
 
@@ -73,9 +74,26 @@ pub fn copy_into(source: Array, mut out: Array) -> Result<Array, Error> {
     Ok(out)
 }
 
+/// Returns the very object that it was given, as NumPy's functions do their `out`.
+#[pyfunction]
+pub fn fill(out: Bound<'_, PyAny>, value: f32) -> Result<Bound<'_, PyAny>, Error> {
+    let fill = || {
+        let mut array: Array = out.extract()?;
+        // SAFETY: the tests leave the array alone.
+        unsafe { array.as_mut_slice() }?.fill(value);
+        Ok(())
+    };
+    fill().map_err(|error: Error| error.context("out"))?;
+    Ok(out)
+}
+
 /// Copies `source`, while another thread tries to fill `out` with ones, from its end.
 #[pyfunction]
-pub fn copied_beside_a_writer(py: Python<'_>, source: Array, mut out: Array) -> PyResult<Tensor> {
+pub fn copied_beside_a_writer(
+    py: Python<'_>,
+    source: Array,
+    mut out: Array,
+) -> Result<Tensor, Error> {
     thread::scope(|scope| {
         scope.spawn(|| {
             thread::sleep(Duration::from_millis(1));
@@ -113,16 +131,16 @@ impl Held {
         self.0.shape().to_vec()
     }
 
-    fn floats(&self, py: Python<'_>) -> PyResult<Vec<f32>> {
+    fn floats(&self, py: Python<'_>) -> Result<Vec<f32>, Error> {
         self.0.to_vec(py)
     }
 
-    fn read(&self) -> PyResult<()> {
+    fn read(&self) -> Result<(), Error> {
         // SAFETY: the view ends at once.
         unsafe { self.0.raw_view() }.map(drop)
     }
 
-    fn write(&mut self) -> PyResult<()> {
+    fn write(&mut self) -> Result<(), Error> {
         // SAFETY: the view ends at once.
         unsafe { self.0.raw_view_mut() }.map(drop)
     }

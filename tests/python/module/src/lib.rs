@@ -17,7 +17,7 @@ use pyo3::prelude::*;
 mod dlport_check {
     #[pymodule_export]
     use crate::arguments::{
-        Held, bools, copied, copied_beside_a_writer, copy_into, describe, floats, forward,
+        Held, bools, copied, copied_beside_a_writer, copy_into, describe, fill, floats, forward,
         forward_as_it_is, image_height, sum_both, viewed_bytes,
     };
     #[pymodule_export]
