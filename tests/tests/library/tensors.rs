@@ -213,10 +213,10 @@ fn an_empty_tensor_gives_an_empty_vec_whoever_else_has_its_storage() {
     let tensor = ramp();
     let none = tensor.slice(0, 2.., 1).unwrap();
     assert_refused!(none.clone().try_into_vec::<u32>(), DTypeMismatch { .. });
-    assert_eq!(none.clone().try_into_vec::<i32>().unwrap(), []);
+    assert_eq!(none.clone().try_into_vec::<i32>().unwrap().len(), 0);
     assert_eq!(tensor.as_slice::<i32>().unwrap(), [1, 2, 3, 4, 5, 6]);
     drop(tensor);
-    assert_eq!(none.try_into_vec::<i32>().unwrap(), []);
+    assert_eq!(none.try_into_vec::<i32>().unwrap().len(), 0);
 }
 
 #[test]
