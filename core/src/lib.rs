@@ -88,8 +88,21 @@ pub use view::{Expect, Raw};
 
 /// The types that hold a shape, with their rank cap `N` spelled out.
 ///
-/// The crate root has an alias for each at [`DEFAULT_RANK_CAP`]. Name these only for another cap,
-/// as in `capped::Imported::<16>::from_raw(pointer)`.
+/// The crate root has an alias for each at [`DEFAULT_RANK_CAP`]. Name these for another cap, as in
+/// `capped::Imported::<16>::from_raw(pointer)`, or to take any, as a function must that is given both
+/// this crate's views and those of `dlport-std`'s `Tensor`:
+///
+/// ```
+/// use dlport::{View, capped};
+///
+/// fn total<const N: usize>(view: &capped::View<'_, f32, N>) -> f32 {
+///     view.iter().sum()
+/// }
+///
+/// let view = View::from_slice(&[1.0, 2.0], &[2])?;
+/// assert_eq!(total(&view), total(&view.with_rank_cap::<64>()?));
+/// # Ok::<(), dlport::Error>(())
+/// ```
 pub mod capped {
     pub use crate::layout::Layout;
     pub use crate::managed::{Exporter, Imported, Parts, Slot};

@@ -160,8 +160,8 @@ pub enum ErrorKind {
     /// The producer forbade writes.
     #[error("the tensor is read-only")]
     ReadOnly = 60,
-    /// Someone else may still use the memory.
-    #[error("the tensor's memory is shared")]
+    /// Someone else may still use the memory. Write to a copy, or vouch for an import with `assume_exclusive`.
+    #[error("the tensor's memory is shared with its producer or another handle")]
     NotExclusive = 61,
     /// Two indices may name the same memory.
     #[error("elements may overlap: axis {axis} has stride {stride}")]

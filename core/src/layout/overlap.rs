@@ -29,10 +29,7 @@ impl<const N: usize> Layout<N> {
     }
 
     /// Checks that each axis steps over all that the finer ones cover.
-    ///
-    /// # Errors
-    /// Names the first axis that does not, exactly when the layout [may overlap](Self::may_overlap).
-    pub fn check_disjoint(&self) -> Result<(), Error> {
+    pub(super) fn check_disjoint(&self) -> Result<(), Error> {
         if self.is_contiguous() {
             return Ok(());
         }

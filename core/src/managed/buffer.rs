@@ -11,8 +11,18 @@ use crate::{DType, Device, Element, Error, ErrorKind};
 
 /// A container of [`Element`]s that can be exported row-major, given a shape.
 ///
-/// `Vec`, `Box` and `&'static mut` go out writable. `&'static` and `Arc` go out read-only. For any
-/// other type or layout, implement [`Export`](crate::Export).
+/// | Goes out | Types |
+/// |---|---|
+/// | Writable | `Vec<T>`, `Box<[T]>`, `Box<[T; LEN]>`, `&'static mut [T]`, `&'static mut [T; LEN]` |
+/// | Read-only | `Arc<[T]>`, `Arc<Vec<T>>`, `&'static [T]`, `&'static [T; LEN]` |
+///
+/// Each may stand inside [`IgnoreReadOnly`]. For any other type or layout, implement
+/// [`Export`](crate::Export).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be exported as a buffer",
+    note = "a buffer is a `Vec`, or a slice in a `Box`, an `Arc` or a `&'static`, of `Element`s",
+    note = "for any other type, implement `Export` and call `export`"
+)]
 #[expect(private_bounds, reason = "it seals the trait, and its items too")]
 pub trait Buffer: Shaped + Send + 'static {}
 
@@ -151,6 +161,8 @@ buffer!([] Box<[T]> => unique mut);
 buffer!([const LEN: usize] Box<[T; LEN]> => unique mut);
 #[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
 buffer!([] alloc::sync::Arc<[T]> => shared);
+#[cfg(all(feature = "alloc", target_has_atomic = "ptr"))]
+buffer!([] alloc::sync::Arc<Vec<T>> => shared);
 
 impl<B: Buffer> Buffer for IgnoreReadOnly<B> {}
 

@@ -1,16 +1,18 @@
 //! A validated tensor that someone handed over.
 
-use core::{ffi::c_void, fmt};
+use core::fmt;
 
-use super::{Abi, Export, Managed, Offer, Owner};
+use super::{Abi, Export, Managed, Offer, Owner, Parts};
 use crate::abi::DLPackVersion;
 use crate::layout::Layout;
 use crate::view::{Place, View, ViewMut};
-use crate::{Device, Element, Error, ErrorKind, Flags, Raw, Refused};
+use crate::{DType, Device, Element, Error, ErrorKind, Expect, Flags, Raw, Refused};
 
 /// A validated tensor of at most `N` axes, with its own copy of the description.
 ///
-/// Dropping it calls the producer's deleter.
+/// Dropping it calls the producer's deleter. The producer still has the memory, so writing takes the
+/// `IS_COPIED` flag or [`assume_exclusive`](Self::assume_exclusive). Without one of them, exporting it
+/// again marks it read-only.
 ///
 /// ```
 /// use dlport::{Error, Imported, abi::DLManagedTensorVersioned};
@@ -103,7 +105,7 @@ impl<const N: usize> Imported<N> {
     }
 
     /// The type of an element.
-    pub const fn dtype(&self) -> crate::DType {
+    pub const fn dtype(&self) -> DType {
         self.layout().dtype()
     }
 
@@ -112,9 +114,22 @@ impl<const N: usize> Imported<N> {
         self.layout().shape()
     }
 
+    /// The distance between neighbours on each axis, in elements.
+    pub fn strides(&self) -> &[i64] {
+        self.layout().strides()
+    }
+
     /// Where the memory is.
     pub const fn device(&self) -> Device {
         self.place.device
+    }
+
+    /// Checks everything that a kernel expects of an argument.
+    ///
+    /// # Errors
+    /// Names the first thing that differs.
+    pub fn check(&self, expect: &Expect<'_>) -> Result<(), Error> {
+        expect.check(&self.place)
     }
 
     /// The producer's flags. The legacy ABI has none.
@@ -125,6 +140,12 @@ impl<const N: usize> Imported<N> {
     /// The producer's version, which the legacy ABI does not give.
     pub fn version(&self) -> Option<DLPackVersion> {
         self.owner.version()
+    }
+
+    /// Whether the producer forbade writes. Writing also takes [exclusivity](Self::is_exclusive).
+    #[inline]
+    pub const fn is_read_only(&self) -> bool {
+        self.flags.contains(Flags::READ_ONLY)
     }
 
     /// Whether the memory is known to be ours alone: it is a copy, or the caller has vouched for it.
@@ -151,6 +172,15 @@ impl<const N: usize> Imported<N> {
         // SAFETY: by invariant 1 the elements are readable and unchanging while `self` is borrowed.
         // The slice is exactly those elements, checked to be valid `T`s.
         unsafe { Ok(&*self.place.typed_slice()?) }
+    }
+
+    /// The elements as a slice to change, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`view_mut`](Self::view_mut), or if the tensor is not contiguous.
+    #[inline]
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T], Error> {
+        self.view_mut()?.into_slice()
     }
 
     /// Views the elements as `T`s.
@@ -198,7 +228,7 @@ impl<const N: usize> Imported<N> {
 
     #[inline]
     fn check_mutable(&self) -> Result<(), Error> {
-        if self.flags.contains(Flags::READ_ONLY) {
+        if self.is_read_only() {
             return Err(ErrorKind::ReadOnly.into());
         }
         if self.exclusive {
@@ -221,26 +251,10 @@ impl<const N: usize> Imported<N> {
             base_ptr: data.cast(),
             device,
             flags: self.flags,
+            exclusive: self.exclusive,
             owner: self.owner,
         }
     }
-}
-
-/// A validated import, taken apart.
-#[derive(Debug)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-#[non_exhaustive]
-pub struct Parts<const N: usize> {
-    /// The dtype, shape and strides.
-    pub layout: Layout<N>,
-    /// The pointer or device handle that the layout's offsets count from.
-    pub base_ptr: *mut c_void,
-    /// Where the memory is.
-    pub device: Device,
-    /// The producer's flags.
-    pub flags: Flags,
-    /// Keeps the memory alive.
-    pub owner: Owner,
 }
 
 /// Exports it again, as checked: writable if a mutable view would be granted, else read-only.
@@ -258,13 +272,25 @@ impl<const N: usize> Export<N> for Imported<N> {
 
 impl<const N: usize> fmt::Debug for Imported<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.place.debug("Imported", f)
+        f.debug_struct("Imported")
+            .field("device", &self.device())
+            .field("layout", self.layout())
+            .field("flags", &self.flags)
+            .field("exclusive", &self.exclusive)
+            .finish_non_exhaustive()
     }
 }
 
 #[cfg(feature = "defmt")]
 impl<const N: usize> defmt::Format for Imported<N> {
     fn format(&self, f: defmt::Formatter<'_>) {
-        defmt::write!(f, "Imported {}", self.place);
+        defmt::write!(
+            f,
+            "Imported {{ device: {}, layout: {}, flags: {}, exclusive: {}, .. }}",
+            self.device(),
+            self.layout(),
+            self.flags,
+            self.exclusive,
+        );
     }
 }

@@ -8,11 +8,13 @@ mod import;
 mod offer;
 mod outgoing;
 mod owner;
+mod parts;
 mod slot;
 
 pub use abi::Abi;
 pub use buffer::Buffer;
-pub use import::{Imported, Parts};
+pub use import::Imported;
 pub use offer::{Export, IgnoreReadOnly, Offer};
 pub use owner::{Managed, Owner};
+pub use parts::Parts;
 pub use slot::{Exporter, Slot};

@@ -136,7 +136,7 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
         }
     }
 
-    /// Views the elements that `layout` addresses in a slice.
+    /// Views the elements that `layout` addresses in a slice, at any strides and offset.
     ///
     /// # Errors
     /// As for [`View::new`], or if elements may overlap.
@@ -147,7 +147,7 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
         Ok(unsafe { Self::from_typed_place(place) })
     }
 
-    /// Views a whole slice as a row-major tensor.
+    /// Views a whole slice as a row-major tensor. [`new`](Self::new) takes any other layout.
     ///
     /// # Errors
     /// As for [`View::from_slice`].
@@ -181,6 +181,24 @@ impl<'a, T: Element, const N: usize> ViewMut<'a, T, N> {
     }
 
     /// The elements as a slice, in row-major order.
+    ///
+    /// # Errors
+    /// Unless the view is contiguous.
+    #[inline]
+    pub fn as_slice(&self) -> Result<&[T], Error> {
+        self.view().as_slice()
+    }
+
+    /// The elements as a slice to change, in row-major order.
+    ///
+    /// # Errors
+    /// Unless the view is contiguous.
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T], Error> {
+        self.reborrow().into_slice()
+    }
+
+    /// As [`as_mut_slice`](Self::as_mut_slice), for all of `'a`.
     ///
     /// # Errors
     /// Unless the view is contiguous.

@@ -102,8 +102,24 @@ impl<'a, T: Element, const N: usize> View<'a, T, N> {
     }
 }
 
+impl<'a, T: Element, const N: usize> IntoIterator for &'a ViewMut<'_, T, N> {
+    type Item = &'a T;
+    type IntoIter = Iter<'a, T, N>;
+
+    #[inline]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
 impl<T: Element, const N: usize> ViewMut<'_, T, N> {
     /// The elements, in row-major order.
+    #[inline]
+    pub fn iter(&self) -> Iter<'_, T, N> {
+        self.view().iter()
+    }
+
+    /// The elements to change, in row-major order.
     #[inline]
     pub fn iter_mut(&mut self) -> IterMut<'_, T, N> {
         self.into_iter()

@@ -2,9 +2,9 @@
 
 use core::{ffi::c_void, ops::RangeBounds};
 
-use super::{Expect, View, ViewMut};
+use super::{Expect, Raw, View, ViewMut};
 use crate::layout::Layout;
-use crate::{DType, Device, Error};
+use crate::{DType, Device, Element, Error};
 
 macro_rules! operation {
     ($summary:literal, [$($by_ref:tt)?] $name:ident($($argument:ident: $type:ty),*)) => {
@@ -19,7 +19,7 @@ macro_rules! operation {
 }
 
 macro_rules! common_methods {
-    ($view:ident, $pointer:ty, $($by_ref:tt)?) => {
+    ($view:ident, $pointer:tt, $($by_ref:tt)?) => {
         impl<'a, T, const N: usize> $view<'a, T, N> {
             /// The dtype, shape and strides.
             #[inline]
@@ -48,13 +48,8 @@ macro_rules! common_methods {
             }
 
             /// The pointer or device handle that the layout's offsets count from.
-            pub const fn base_ptr(&self) -> $pointer {
+            pub const fn base_ptr(&self) -> *$pointer c_void {
                 self.place().data.cast()
-            }
-
-            /// The address of element 0, on a device that has addresses.
-            pub fn as_ptr(&self) -> $pointer {
-                self.place().first().cast()
             }
 
             /// Checks everything that a kernel expects of an argument.
@@ -86,8 +81,22 @@ macro_rules! common_methods {
             operation!("Gives the elements another shape, without copying.", [$($by_ref)?]
                 reshape(shape: &[usize]));
         }
+
+        impl<T: Element, const N: usize> $view<'_, T, N> {
+            /// The address of element 0. That of an empty view may be NULL or misaligned.
+            pub fn as_ptr(&self) -> *$pointer T {
+                self.place().first().cast()
+            }
+        }
+
+        impl<const N: usize> $view<'_, Raw, N> {
+            /// The address of element 0, on a device that has addresses.
+            pub fn as_ptr(&self) -> *$pointer c_void {
+                self.place().first().cast()
+            }
+        }
     };
 }
 
-common_methods!(View, *const c_void, &);
-common_methods!(ViewMut, *mut c_void,);
+common_methods!(View, const, &);
+common_methods!(ViewMut, mut,);

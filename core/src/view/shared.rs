@@ -84,7 +84,7 @@ impl<'a, T, const N: usize> View<'a, T, N> {
 }
 
 impl<'a, T: Element, const N: usize> View<'a, T, N> {
-    /// Views the elements that `layout` addresses in a slice.
+    /// Views the elements that `layout` addresses in a slice, at any strides and offset.
     ///
     /// # Errors
     /// If the layout is of another dtype, reaches outside the slice, or is misaligned in it.
@@ -94,7 +94,7 @@ impl<'a, T: Element, const N: usize> View<'a, T, N> {
         Ok(unsafe { Self::from_place(place) })
     }
 
-    /// Views a whole slice as a row-major tensor.
+    /// Views a whole slice as a row-major tensor. [`new`](Self::new) takes any other layout.
     ///
     /// # Errors
     /// If the shape passes the rank cap, or has another number of elements.
@@ -156,17 +156,6 @@ impl<'a, const N: usize> View<'a, Raw, N> {
         let place = Place::new(data.cast_mut().cast(), device, layout)?;
         // SAFETY: the caller promises invariant 1.
         Ok(unsafe { Self::from_place(place) })
-    }
-
-    /// The elements as a slice of `T`s, in row-major order.
-    ///
-    /// # Errors
-    /// As for [`typed`](Self::typed), or if the view is not contiguous.
-    #[inline]
-    pub fn as_slice_of<T: Element>(&self) -> Result<&'a [T], Error> {
-        // SAFETY: invariant 1 lets us read the elements for `'a`. The slice is exactly those
-        // elements, checked to be valid `T`s.
-        unsafe { Ok(&*self.place.typed_slice()?) }
     }
 
     /// Views the elements as `T`s.

@@ -126,7 +126,7 @@ impl<'a> Memory<'a> {
         let first = if layout.is_empty() {
             std::ptr::null()
         } else {
-            view.as_ptr()
+            view.clone().untyped().as_ptr()
         };
         let (library, api) = (engine.library(), engine.library().functions());
         // SAFETY: both arrays have oneDNN's full length, and the functions are a pair.

@@ -29,7 +29,11 @@ impl Tensor {
     /// As for [`view`](Self::view), or if the tensor is not contiguous.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T], Error> {
-        with_view!(self, |view| view.as_slice_of()).map_err(self.cannot("take a slice of"))
+        with_view!(self, |view| view
+            .clone()
+            .typed()
+            .and_then(|view| view.as_slice()))
+        .map_err(self.cannot("take a slice of"))
     }
 
     /// Views the tensor mutably, whatever its dtype, alignment and device.

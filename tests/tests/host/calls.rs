@@ -156,7 +156,7 @@ fn a_tensor_that_crossed_dlpack_is_written_once_it_is_known_to_be_exclusive() {
 fn an_output_that_overlaps_itself_is_refused() {
     let (link, region) = Link::connected();
     let output = bytes(&region, &[1]).broadcast(&[8]).unwrap();
-    let overlap = output.layout().check_disjoint().unwrap_err();
+    let overlap = output.layout().check_writable().unwrap_err();
     let refused = link.host.submit(Call::new(b"").write(output, None));
     let refused = refused.unwrap_err();
     assert_eq!(refused.error(), overlap);

@@ -83,6 +83,10 @@ fn flags_tell_who_else_has_the_data() {
         flags(Versioned::export_buffer(Arc::<[u8]>::from([1]), &[1]).unwrap()),
         Flags::READ_ONLY
     );
+    assert_eq!(
+        flags(Versioned::export_buffer(Arc::new(vec![1u8]), &[1]).unwrap()),
+        Flags::READ_ONLY
+    );
     assert_refused!(Legacy::export_buffer(&[1u8], &[1]), LegacyReadOnly);
 
     let padded = || {

@@ -3,7 +3,7 @@
 use std::{ffi::c_void, ptr, slice};
 
 use dlport::abi::{DLManagedTensor, DLTensor};
-use dlport::{ErrorKind, Flags, Imported, Owner, RawView, Versioned, capped};
+use dlport::{ErrorKind, Expect, Flags, Imported, Owner, RawView, Versioned, capped};
 use dlport_tests::producer::{Descriptor, Produced};
 
 use crate::{allocations, assert_refused};
@@ -254,4 +254,27 @@ fn an_import_can_back_bytes() {
     assert_eq!((&tail[..], produced.deleted()), (&[4, 5, 6][..], 0));
     std::thread::spawn(move || drop(tail)).join().unwrap();
     assert_eq!(produced.deleted(), 1);
+}
+
+#[test]
+fn an_import_says_what_it_allows_and_its_parts_remember() {
+    let own = || Imported::try_from(Versioned::export_buffer(vec![1u8; 6], &[2, 3]).unwrap());
+    let mut tensor = own().unwrap();
+    assert_eq!(tensor.strides(), [3, 1]);
+    assert_eq!(tensor.check(&Expect::new().exact_shape(&[2, 3])), Ok(()));
+    assert_refused!(tensor.check(&Expect::new().rank(1)), RankMismatch { .. });
+    assert!(!tensor.is_read_only());
+    assert_refused!(tensor.as_mut_slice::<u8>(), NotExclusive);
+    assert!(!own().unwrap().into_parts().exclusive);
+
+    // SAFETY: the vector was given away.
+    unsafe { tensor.assume_exclusive() };
+    tensor.as_mut_slice::<u8>().unwrap()[5] = 9;
+    assert_eq!(tensor.as_slice::<u8>(), Ok(&[1, 1, 1, 1, 1, 9][..]));
+    assert!(format!("{tensor:?}").ends_with("flags: Flags(0x0), exclusive: true, .. }"));
+    let parts = tensor.into_parts();
+    assert!(std::thread::spawn(|| { parts }.exclusive).join().unwrap());
+
+    let constant = Versioned::export_buffer(&[1u8], &[1]).unwrap();
+    assert!(Imported::try_from(constant).unwrap().is_read_only());
 }

@@ -103,7 +103,12 @@ fn make_mut_copies_only_when_it_must() {
     );
     let address = tensor.as_ptr();
     assert_eq!(
-        tensor.make_mut::<u8>().unwrap().as_ptr().cast_const(),
+        tensor
+            .make_mut::<u8>()
+            .unwrap()
+            .as_ptr()
+            .cast_const()
+            .cast(),
         address
     );
 }

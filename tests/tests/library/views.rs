@@ -89,6 +89,20 @@ fn halves_cover_each_element_once() {
 }
 
 #[test]
+fn a_mutable_view_reads_and_writes_without_being_consumed() {
+    let mut cells = [1u16, 2, 3, 4];
+    let address = cells.as_mut_ptr();
+    let mut view = ViewMut::from_slice(&mut cells, &[2, 2]).unwrap();
+    view.as_mut_slice().unwrap()[1] = 7;
+    assert_eq!(view.as_slice(), Ok(&[1, 7, 3, 4][..]));
+    let mut flipped = view.flip(0).unwrap();
+    assert_eq!(flipped.as_ptr(), address.wrapping_add(2));
+    assert_eq!(flipped.view().untyped().as_ptr(), flipped.as_ptr().cast());
+    assert!(flipped.iter().eq(&[3, 4, 1, 7]) && flipped.iter().eq(&flipped));
+    assert_refused!(flipped.as_mut_slice(), NotContiguous { axis: 0, .. });
+}
+
+#[test]
 fn packed_halves_never_share_a_byte() {
     let mut bytes = [0; 4];
     let mut view = RawViewMut::from_bytes(&mut bytes, layout("int4", &[2, 4], &[4, 1])).unwrap();

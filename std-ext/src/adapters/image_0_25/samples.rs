@@ -73,7 +73,7 @@ pub fn from_flat_samples_mut<T: Element>(
     flat: FlatSamples<&mut [T]>,
 ) -> Result<TensorViewMut<'_, T>, Refused<FlatSamples<&mut [T]>>> {
     let checked = from_flat_samples(&flat.as_ref()).and_then(|view| {
-        view.layout().check_disjoint()?;
+        view.layout().check_writable()?;
         Ok(view.layout().clone())
     });
     match checked {

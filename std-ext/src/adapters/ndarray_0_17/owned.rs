@@ -63,7 +63,7 @@ impl<T: Element, D: Dimension> TryFrom<Tensor> for Array<T, D> {
 
     fn try_from(tensor: Tensor) -> Result<Self, Self::Error> {
         let layout = tensor.layout();
-        let shape = match layout.check_disjoint().and_then(|()| ascending(&layout)) {
+        let shape = match layout.check_writable().and_then(|()| ascending(&layout)) {
             Ok(shape) => shape,
             Err(error) => return Err(Refused::new(error, tensor)),
         };

@@ -17,7 +17,7 @@ pub fn call() {
         (layout.clone(), layout == any::<&Layout>());
         (layout.dtype(), layout.rank(), layout.shape(), layout.strides());
         (layout.byte_offset(), layout.byte_span(), layout.len(), layout.is_empty());
-        (layout.is_contiguous(), layout.may_overlap(), layout.check_disjoint());
+        (layout.is_contiguous(), layout.may_overlap());
         (layout.byte_len(), layout.check_writable());
         layout.offset_of(any());
         layout.check_fits(any());

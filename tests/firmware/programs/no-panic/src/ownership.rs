@@ -17,7 +17,9 @@ pub fn call() {
     let tensor: &mut Imported = any();
     calls! {
         (tensor.layout(), tensor.device(), tensor.flags(), tensor.version());
-        (tensor.dtype(), tensor.shape(), tensor.is_exclusive());
+        (tensor.dtype(), tensor.shape(), tensor.strides(), tensor.check(any()));
+        (tensor.is_read_only(), tensor.is_exclusive());
+        tensor.as_mut_slice::<f32>();
         (tensor.as_slice::<f32>(), tensor.as_slice::<bool>());
         (tensor.view::<f32>(), tensor.view::<bool>(), tensor.raw_view());
         tensor.view_mut::<f32>();

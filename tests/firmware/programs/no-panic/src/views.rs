@@ -27,7 +27,7 @@ macro_rules! common {
         let view: &$view = any();
         calls! {
             (view.layout(), view.dtype(), view.shape(), view.strides());
-            (view.device(), view.base_ptr(), view.as_ptr());
+            (view.device(), view.base_ptr());
             view.check(any());
             any::<$view>().with_rank_cap::<4>();
             any::<$view>().slice(any(), any::<Range<usize>>(), any());
@@ -66,7 +66,7 @@ fn typed<T: Element>() {
         View::<T>::new(any(), any());
         View::<T>::from_slice(any(), any());
         any::<RawView<'_>>().typed::<T>();
-        any::<&RawView<'_>>().as_slice_of::<T>();
+        (shared.as_ptr(), unique.as_ptr());
         shared.get(any());
         shared.as_slice();
         (shared.iter().len(), shared.iter().clone(), shared.into_iter());
@@ -78,6 +78,8 @@ fn typed<T: Element>() {
         any::<RawViewMut<'_>>().typed::<T>();
         unique.get(any());
         unique.get_mut(any());
+        (unique.as_slice(), unique.iter(), (&*unique).into_iter());
+        unique.as_mut_slice();
         unique.iter_mut().len();
         unique.iter_mut().map(crate::keep).count();
         any::<ViewMut<'_, T>>().into_slice();
@@ -89,6 +91,7 @@ fn raw() {
     let (shared, unique): (&RawView<'_>, &mut RawViewMut<'_>) = any();
     calls! {
         RawView::from_bytes(any(), any());
+        (shared.as_ptr(), unique.as_ptr());
         shared.as_bytes();
         shared.get_bytes(any());
         shared.get_bits(any(), any());
