@@ -9,7 +9,8 @@ use std::{error::Error, path::Path};
 use bridges::{counted, path, tensor};
 use dlport_std::onednn::{Engine, EngineKind, Library, Memory, Stream, StreamFlags};
 use dlport_std::pjrt::{Buffer, Client, Executable, Plugin};
-use dlport_std::{DType, Device, Tensor, tvm_ffi::Runtime};
+use dlport_std::tvm_ffi::{Module, Runtime, TensorRef};
+use dlport_std::{DType, Device, Tensor};
 
 const NEGATE: &str = "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
     %y = stablehlo.negate %x : tensor<4xf32>
@@ -24,7 +25,7 @@ fn one_tensor_passes_through_all_three_without_a_copy() -> Result<(), Box<dyn Er
         let onednn = Library::load(path("DLPORT_ONEDNN"))?;
         let tvm = Runtime::load(path("DLPORT_TVM_FFI"))?;
         let kernel = Path::new(&path("DLPORT_TVM_MODULES")).join("libtvm_kernel.so");
-        let axpy = tvm.load_module(kernel)?.function("axpy")?;
+        let axpy = Module::load(&tvm, kernel)?.function("axpy")?;
         (onednn, tvm, Plugin::load(path("DLPORT_PJRT"))?, axpy)
     };
     let (ours, releases) = counted(&[0.0f32; 4], &[4]);
@@ -42,7 +43,10 @@ fn one_tensor_passes_through_all_three_without_a_copy() -> Result<(), Box<dyn Er
     let ours = { memory }.to_tensor()?;
 
     // A TVM-FFI kernel adds to it.
-    let (x, y) = (tvm.tensor(tensor(&[5.0f32; 4], &[4]))?, tvm.tensor(ours)?);
+    let (x, y) = (
+        TensorRef::new(&tvm, tensor(&[5.0f32; 4], &[4]))?,
+        TensorRef::new(&tvm, ours)?,
+    );
     axpy.call(&[2.0.into(), x.into(), y.clone().into()])?;
     let ours = y.try_into_tensor().map_err(|refused| refused.error())?;
 
@@ -58,7 +62,7 @@ fn one_tensor_passes_through_all_three_without_a_copy() -> Result<(), Box<dyn Er
     stream.wait()?;
     assert_eq!(bytes.to_tensor()?.as_slice::<i8>()?, [-11, -12, -13, -14]);
     assert!(
-        tvm.tensor(negated).is_err(),
+        TensorRef::new(&tvm, negated).is_err(),
         "a kernel could write PJRT's buffer"
     );
 

@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, Location, catch_unwind};
 use std::{mem, ptr};
 
 use super::sys::{self, TVMFFIAny};
-use super::{Function, Raised, Runtime, Value, tensor::Loan, value::Any};
-use crate::Error;
+use super::{Function, Raised, Runtime, TensorRef, Value, any::Any, lent::Loan};
+use crate::{Error, runtime::c::list};
 
 type Body = dyn Fn(&[Value]) -> Result<Value, Error> + Send + Sync;
 
@@ -17,8 +17,8 @@ struct Closure {
     body: Box<Body>,
 }
 
-impl Runtime {
-    /// Makes a function of a closure, to pass as a value or to [`register`](Self::register).
+impl Function {
+    /// Makes a function of a closure, to pass as a value or to [`register`](Runtime::register).
     ///
     /// A [`Raised`] that it returns keeps its kind, message and backtrace. A failed check of the
     /// core becomes a `ValueError`, and any other error or a panic a `RuntimeError`.
@@ -26,21 +26,21 @@ impl Runtime {
     /// # Errors
     /// If the runtime runs out of memory.
     #[track_caller]
-    pub fn closure(
-        self,
+    pub fn new(
+        runtime: &Runtime,
         body: impl Fn(&[Value]) -> Result<Value, Error> + Send + Sync + 'static,
-    ) -> Result<Function, Error> {
+    ) -> Result<Self, Error> {
         let closure = Box::into_raw(Box::new(Closure {
-            runtime: self,
+            runtime: *runtime,
             made_at: Location::caller(),
             body: Box::new(body),
         }));
         // SAFETY: both callbacks take this pointer, which the new function owns. A failure comes
         // before it does, and leaves the pointer with us.
         unsafe {
-            let create = self.api().TVMFFIFunctionCreate;
-            let created = self.create(|handle| create(closure.cast(), enter, delete, handle));
-            Ok(Function(created.inspect_err(|_| delete(closure.cast()))?))
+            let create = runtime.api().TVMFFIFunctionCreate;
+            let created = runtime.create(|handle| create(closure.cast(), enter, delete, handle));
+            Ok(Self(created.inspect_err(|_| delete(closure.cast()))?))
         }
     }
 }
@@ -57,7 +57,8 @@ impl Closure {
             if argument.type_index != sys::kTVMFFIDLTensorPtr {
                 return Any::receive(self.runtime, |owned| to_owned(argument, owned))?.into_value();
             }
-            let (loan, tensor) = Loan::new(argument.payload.v_ptr.cast());
+            let loan = Loan::new(argument.payload.v_ptr.cast());
+            let tensor = TensorRef::lent(loan.lent());
             loans.push(loan);
             Ok(tensor.into())
         };
@@ -79,25 +80,29 @@ unsafe extern "C" fn enter(
     // SAFETY: the function that owns the closure is live while it is called.
     let closure = unsafe { &*closure.cast::<Closure>() };
     // SAFETY: the caller is trusted to keep the convention.
-    let outcome = contain(|| unsafe { closure.call(sys::slice(arguments, count)) });
-    let raised = match outcome {
+    let call = || unsafe { closure.call(list(arguments, count)) }.map_err(to_raised);
+    let raised = match contain(call) {
         Ok(Ok(value)) => {
             // SAFETY: by the convention, `result` is writable and holds nothing to release.
             unsafe { ptr::write(result, value.into_raw()) };
             return 0;
         }
-        Ok(Err(error)) => match (error.downcast_ref::<Raised>(), error.kind()) {
-            (Some(raised), _) => raised.clone(),
-            (None, Some(_)) => Raised::untraced("ValueError", error.to_string()),
-            (None, None) => Raised::untraced("RuntimeError", error.to_string()),
-        },
+        Ok(Err(raised)) => raised,
         Err(message) => Raised::untraced("RuntimeError", format!("Rust panicked: {message}")),
     };
     closure.runtime.raise(&raised.through(closure.made_at))
 }
 
+fn to_raised(error: Error) -> Raised {
+    match (error.downcast_ref::<Raised>(), error.kind()) {
+        (Some(raised), _) => raised.clone(),
+        (None, Some(_)) => Raised::untraced("ValueError", error.to_string()),
+        (None, None) => Raised::untraced("RuntimeError", error.to_string()),
+    }
+}
+
 unsafe extern "C" fn delete(closure: *mut c_void) {
-    // SAFETY: it is called once, with the box from `Runtime::closure`, after the last call.
+    // SAFETY: it is called once, with the box from `Function::new`, after the last call.
     let closure = unsafe { Box::from_raw(closure.cast::<Closure>()) };
     // A deleter has no way to fail, and the panic hook has already spoken.
     let _ = contain(|| drop(closure));

@@ -1,12 +1,14 @@
 //! A counted reference to any object, and its reflection.
 
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{ffi::c_int, fmt, mem::ManuallyDrop, process, ptr, ptr::NonNull};
 
-use super::sys::{self, Handle, TVMFFIFieldInfo, TVMFFIObject, TVMFFITypeInfo};
+use super::sys::{Handle, TVMFFIFieldInfo, TVMFFIObject, TVMFFITypeInfo};
 use super::tables::lock_tables;
-use super::{Raised, Runtime, Value, value::Any};
+use super::{Raised, Runtime, Value, any::Any};
 use crate::Error;
+use crate::runtime::c::{list, text};
 
 /// A counted reference to an object. Two are equal if they refer to the same one.
 ///
@@ -96,10 +98,10 @@ impl Object {
     fn map_fields<R>(&self, mut read: impl FnMut(String, &TVMFFIFieldInfo) -> R) -> Vec<R> {
         // SAFETY: the table is locked, and each of its arrays is as long as its count says.
         self.with_type(|own| unsafe {
-            let ancestors = sys::slice(own.type_ancestors, own.type_depth);
+            let ancestors = list(own.type_ancestors, own.type_depth);
             (ancestors.iter().map(|&ancestor| &*ancestor).chain([own]))
-                .flat_map(|info| sys::slice(info.fields, info.num_fields))
-                .map(|field| read(String::from_utf8_lossy(field.name.bytes()).into(), field))
+                .flat_map(|info| list(info.fields, info.num_fields))
+                .map(|field| read(text(field.name.data, field.name.size), field))
                 .collect()
         })
     }
@@ -107,7 +109,7 @@ impl Object {
     /// The name of the object's type, such as `ffi.Array`.
     pub fn type_key(&self) -> String {
         // SAFETY: the key is part of the locked table.
-        self.with_type(|info| String::from_utf8_lossy(unsafe { info.type_key.bytes() }).into())
+        self.with_type(|info| unsafe { text(info.type_key.data, info.type_key.size) })
     }
 
     /// The names of the reflected fields, inherited ones first.
@@ -158,6 +160,12 @@ impl PartialEq for Object {
 }
 
 impl Eq for Object {}
+
+impl Hash for Object {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.header.hash(state);
+    }
+}
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,7 +4,7 @@ use std::{ffi::c_int, fmt, panic::Location, ptr};
 
 use super::Runtime;
 use super::sys::{TVMFFIByteArray, TVMFFIErrorCell, kTVMFFIError};
-use crate::Error;
+use crate::{Error, runtime::c::text};
 
 /// An error as TVM-FFI carries it. Find it with [`Error::downcast_ref`], or return it from a closure.
 ///
@@ -81,8 +81,7 @@ impl Runtime {
         // SAFETY: an error starts with this cell, whose texts live as long as it does.
         let [kind, message, backtrace] = unsafe {
             let cell = &*error.cell::<TVMFFIErrorCell>();
-            [&cell.kind, &cell.message, &cell.backtrace]
-                .map(|text| String::from_utf8_lossy(text.bytes()).into_owned())
+            [&cell.kind, &cell.message, &cell.backtrace].map(|it| text(it.data, it.size))
         };
         Err(Raised {
             kind,

@@ -12,6 +12,7 @@ static LOADED: OnceLock<Loaded> = OnceLock::new();
 
 struct Loaded {
     path: OsString,
+    version: (u32, u32, u32),
     api: Api,
 }
 
@@ -42,11 +43,15 @@ impl Runtime {
             )),
             None => {
                 // SAFETY: the caller's promise.
-                let api = unsafe { open(path) }?;
-                let path = path.to_owned();
-                Ok(Self(LOADED.get_or_init(|| Loaded { path, api })))
+                let loaded = unsafe { open(path) }?;
+                Ok(Self(LOADED.get_or_init(|| loaded)))
             }
         }
+    }
+
+    /// The major, minor and patch numbers.
+    pub fn version(&self) -> (u32, u32, u32) {
+        self.0.version
     }
 
     pub(super) fn api(self) -> &'static Api {
@@ -61,7 +66,7 @@ impl Runtime {
     /// # Safety
     /// It must be a [trusted function](super#trusted-functions). Not every global is: some of the
     /// runtime's own load any library, or call any address.
-    pub unsafe fn function(self, name: &str) -> Result<Function, Error> {
+    pub unsafe fn function(&self, name: &str) -> Result<Function, Error> {
         let _tables = lock_tables();
         let mut handle = ptr::null_mut();
         let text = TVMFFIByteArray::new(name.as_bytes());
@@ -79,7 +84,7 @@ impl Runtime {
     ///
     /// # Errors
     /// If the name is taken.
-    pub fn register(self, name: &str, function: &Function) -> Result<(), Error> {
+    pub fn register(&self, name: &str, function: &Function) -> Result<(), Error> {
         let _tables = lock_tables();
         let text = TVMFFIByteArray::new(name.as_bytes());
         // SAFETY: the table is locked, and takes a reference of its own to the live function.
@@ -91,7 +96,7 @@ impl Runtime {
     ///
     /// # Errors
     /// If there is none of that name, or it starts with `ffi.`: this bridge relies on those.
-    pub fn unregister(self, name: &str) -> Result<(), Error> {
+    pub fn unregister(&self, name: &str) -> Result<(), Error> {
         if name.starts_with("ffi.") {
             let context = format!("cannot unregister {name:?}");
             return Err(Error::new(context, "it belongs to the runtime"));
@@ -112,7 +117,7 @@ impl Runtime {
 
 /// # Safety
 /// The library must be trusted.
-unsafe fn open(path: &OsStr) -> Result<Api, Error> {
+unsafe fn open(path: &OsStr) -> Result<Loaded, Error> {
     let refusal = |cause: String| Error::new(format!("cannot load {}", path.display()), cause);
     let mut version = TVMFFIVersion::default();
     // SAFETY: the library is trusted, and this function is the same in every version.
@@ -152,7 +157,11 @@ unsafe fn open(path: &OsStr) -> Result<Api, Error> {
         let global = unsafe { Library::open(Some(path), RTLD_NOW | RTLD_GLOBAL) };
         std::mem::forget(global.map_err(|cause| refusal(cause.to_string()))?);
     }
-    Ok(api)
+    Ok(Loaded {
+        path: path.to_owned(),
+        version: found,
+        api,
+    })
 }
 
 impl fmt::Debug for Runtime {

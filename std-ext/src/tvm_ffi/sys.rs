@@ -167,23 +167,4 @@ impl TVMFFIByteArray {
             size: bytes.len(),
         }
     }
-
-    /// # Safety
-    /// The bytes must be live and unchanging while `self` is borrowed.
-    pub(super) unsafe fn bytes(&self) -> &[u8] {
-        // SAFETY: the caller's promise.
-        unsafe { slice(self.data.cast(), self.size) }
-    }
-}
-
-/// A C array, which may be NULL when it is empty.
-///
-/// # Safety
-/// Unless `len` is 0, as for [`std::slice::from_raw_parts`].
-pub(super) unsafe fn slice<'a, T>(data: *const T, len: impl TryInto<usize>) -> &'a [T] {
-    match len.try_into() {
-        // SAFETY: the caller's promise.
-        Ok(len @ 1..) => unsafe { std::slice::from_raw_parts(data, len) },
-        _ => &[],
-    }
 }

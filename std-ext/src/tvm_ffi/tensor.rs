@@ -1,19 +1,19 @@
 //! Tensors into TVM-FFI and out of it, and who may then read them.
 
-use std::{cell::Cell, fmt, ptr, rc::Rc};
+use std::{fmt, ptr, rc::Rc};
 
 use dlport::abi::{DLPACK_FLAG_BITMASK_READ_ONLY, DLTensor};
 use dlport::{Abi, Device, ErrorKind, Flags, Legacy, Managed, Raw, Refused, Versioned};
 
 use super::sys::{FromDLPack, TVMFFIObject, ToDLPack};
-use super::{Object, Raised, Runtime};
+use super::{Object, Raised, Runtime, lent::Lent};
 use crate::{Error, Tensor, TensorLayout, TensorView, TensorViewMut};
 
 /// A reference to a tensor that TVM-FFI holds. Two are equal if they refer to the same one.
 ///
 /// TVM-FFI has no read-only flag, so any call may write the elements. Safe code therefore reads
 /// them by [`try_into_tensor`](Self::try_into_tensor) once TVM-FFI has let go, or by
-/// [`to_copy`](Self::to_copy), and the reference stays on its thread:
+/// [`copy_to_tensor`](Self::copy_to_tensor), and the reference stays on its thread:
 ///
 /// ```compile_fail,E0277
 /// fn send(tensor: dlport_std::tvm_ffi::TensorRef) -> impl Send { tensor }
@@ -32,37 +32,18 @@ enum Source {
         object: Object,
         origin: Option<Rc<Tensor>>,
     },
-    /// Live until its [`Loan`] ends and makes it NULL.
-    Lent(Rc<Cell<*const DLTensor>>),
+    Lent(Lent),
 }
 
-/// Cuts off every reference to a lent `DLTensor` when it is dropped.
-pub(super) struct Loan(Rc<Cell<*const DLTensor>>);
-
-impl Loan {
-    /// # Safety
-    /// The tensor must be live until the loan is dropped.
-    pub(super) unsafe fn new(tensor: *const DLTensor) -> (Self, TensorRef) {
-        let shared = Rc::new(Cell::new(tensor));
-        (Self(shared.clone()), TensorRef(Source::Lent(shared)))
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        self.0.set(ptr::null());
-    }
-}
-
-impl Runtime {
+impl TensorRef {
     /// Hands over a tensor that could be changed, without copying it.
     ///
     /// For shared data, pass a [copy](Tensor::copy_of), or see
-    /// [`tensor_from_versioned`](Self::tensor_from_versioned).
+    /// [`from_versioned`](Self::from_versioned).
     ///
     /// # Errors
     /// If [`Tensor::raw_view_mut`] would be refused, the dtype is padded, or memory runs out.
-    pub fn tensor(self, mut tensor: Tensor) -> Result<TensorRef, Refused<Tensor>> {
+    pub fn new(runtime: &Runtime, mut tensor: Tensor) -> Result<Self, Refused<Tensor>> {
         let dtype = tensor.dtype();
         let refusal = match tensor.raw_view_mut() {
             Ok(_) => (dtype.is_padded()).then_some(ErrorKind::PaddedNeedsFlags { dtype }),
@@ -71,12 +52,12 @@ impl Runtime {
         if let Some(refusal) = refusal {
             return Err(Refused::new(refusal, tensor));
         }
-        let import = self.api().TVMFFITensorFromDLPackVersioned;
+        let import = runtime.api().TVMFFITensorFromDLPackVersioned;
         // SAFETY: the elements are writable, and the only other handle is put out of reach.
-        match unsafe { self.import(&tensor, import) } {
+        match unsafe { Self::import(runtime, &tensor, import) } {
             Ok(object) => {
                 let origin = Some(Rc::new(tensor));
-                Ok(TensorRef(Source::Counted { object, origin }))
+                Ok(Self(Source::Counted { object, origin }))
             }
             // Nothing else is left to fail.
             Err(_) => {
@@ -94,47 +75,49 @@ impl Runtime {
     ///
     /// # Safety
     /// No function that gets the tensor may write it, unless it is writable and nothing else is
-    /// viewing it. Nothing may write it while such a function or [`TensorRef::to_copy`] reads it.
-    pub unsafe fn tensor_from_versioned(self, tensor: Versioned) -> Result<TensorRef, Error> {
-        let import = self.api().TVMFFITensorFromDLPackVersioned;
+    /// viewing it. Nothing may write it while such a function or [`TensorRef::copy_to_tensor`] reads it.
+    pub unsafe fn from_versioned(runtime: &Runtime, tensor: Versioned) -> Result<Self, Error> {
+        let import = runtime.api().TVMFFITensorFromDLPackVersioned;
         // SAFETY: the caller's promise.
-        unsafe { self.import(&tensor.try_into()?, import) }.map(TensorRef::counted)
+        unsafe { Self::import(runtime, &tensor.try_into()?, import) }.map(Self::counted)
     }
 
-    /// Like [`tensor_from_versioned`](Self::tensor_from_versioned), on the legacy ABI.
+    /// Like [`from_versioned`](Self::from_versioned), on the legacy ABI.
     ///
     /// # Errors
     /// As there.
     ///
     /// # Safety
     /// As there.
-    pub unsafe fn tensor_from_legacy(self, tensor: Legacy) -> Result<TensorRef, Error> {
-        let import = self.api().TVMFFITensorFromDLPack;
+    pub unsafe fn from_legacy(runtime: &Runtime, tensor: Legacy) -> Result<Self, Error> {
+        let import = runtime.api().TVMFFITensorFromDLPack;
         // SAFETY: the caller's promise.
-        unsafe { self.import(&tensor.try_into()?, import) }.map(TensorRef::counted)
+        unsafe { Self::import(runtime, &tensor.try_into()?, import) }.map(Self::counted)
     }
 
     /// TVM-FFI checks no version or description, and keeps pointing to the shape that it is given.
     /// So it only ever gets an export of our own.
     ///
     /// # Safety
-    /// As for [`tensor_from_versioned`](Self::tensor_from_versioned).
+    /// As for [`from_versioned`](Self::from_versioned).
     unsafe fn import<A: Abi>(
-        self,
+        runtime: &Runtime,
         tensor: &Tensor,
         import: FromDLPack<A>,
     ) -> Result<Object, Error> {
         // SAFETY: the caller answers for writes. The runtime owns the export only if it succeeds.
         unsafe {
             let managed = tensor.share::<A>(Flags::empty())?;
-            let object = self.create(|handle| import(managed.as_ptr(), 0, 0, handle))?;
+            let object = runtime.create(|handle| import(managed.as_ptr(), 0, 0, handle))?;
             let _owned_by_the_object = managed.into_raw();
             Ok(object)
         }
     }
-}
 
-impl TensorRef {
+    pub(super) fn lent(lent: Lent) -> Self {
+        Self(Source::Lent(lent))
+    }
+
     /// `object` must be a tensor.
     pub(super) fn counted(object: Object) -> Self {
         let origin = None;
@@ -154,15 +137,11 @@ impl TensorRef {
     pub(super) fn dl_tensor(&self) -> Result<*const DLTensor, Raised> {
         match &self.0 {
             Source::Counted { object, .. } => Ok(object.cell()),
-            Source::Lent(tensor) if !tensor.get().is_null() => Ok(tensor.get()),
-            Source::Lent(_) => Err(Raised::untraced(
-                "ValueError",
-                "the tensor was lent for a call that has returned",
-            )),
+            Source::Lent(lent) => lent.get(),
         }
     }
 
-    /// Takes back what [`Runtime::tensor`] was given, with all that was written to it.
+    /// Takes back what [`new`](Self::new) was given, with all that was written to it.
     ///
     /// # Errors
     /// Unless this is the reference which that call gave, or a clone of it, and the only one left.
@@ -177,29 +156,37 @@ impl TensorRef {
         }
     }
 
-    /// The dtype, shape and strides, and where the memory is.
+    /// The dtype, shape and strides.
     ///
     /// # Errors
     /// If the description is not valid, or the tensor's loan has ended.
-    pub fn describe(&self) -> Result<(TensorLayout, Device), Error> {
+    pub fn layout(&self) -> Result<TensorLayout, Error> {
         // SAFETY: no call can run on this thread before the view is gone, nor write on another.
-        let view = unsafe { self.raw_view() }?;
-        Ok((view.layout().clone(), view.device()))
+        Ok(unsafe { self.raw_view() }?.layout().clone())
+    }
+
+    /// Where the memory is.
+    ///
+    /// # Errors
+    /// As for [`layout`](Self::layout).
+    pub fn device(&self) -> Result<Device, Error> {
+        // SAFETY: as in `layout`.
+        Ok(unsafe { self.raw_view() }?.device())
     }
 
     /// A row-major copy of the elements as they are now.
     ///
     /// # Errors
-    /// As for [`describe`](Self::describe) and [`Tensor::copy_of`].
-    pub fn to_copy(&self) -> Result<Tensor, Error> {
-        // SAFETY: no call can run on this thread before the view is gone, nor write on another.
+    /// As for [`layout`](Self::layout) and [`Tensor::copy_of`].
+    pub fn copy_to_tensor(&self) -> Result<Tensor, Error> {
+        // SAFETY: as in `layout`.
         Tensor::copy_of(&unsafe { self.raw_view() }?)
     }
 
     /// Views the tensor in place.
     ///
     /// # Errors
-    /// As for [`describe`](Self::describe).
+    /// As for [`layout`](Self::layout).
     ///
     /// # Safety
     /// While the view lives, nothing may write the elements, and a loan must not end.
@@ -211,7 +198,7 @@ impl TensorRef {
     /// Views the tensor in place for writing, as a closure does with an output argument.
     ///
     /// # Errors
-    /// As for [`describe`](Self::describe), or if elements may overlap.
+    /// As for [`layout`](Self::layout), or if elements may overlap.
     ///
     /// # Safety
     /// The memory must be writable, which TVM-FFI does not record. While the view lives, nothing
@@ -227,7 +214,8 @@ impl TensorRef {
     /// If the tensor is lent, or memory runs out.
     ///
     /// # Safety
-    /// Nothing may write the elements while they are viewed through the export.
+    /// Nothing may write the elements while they are viewed through the export. Any thread may drop
+    /// it, so a foreign tensor's deleter must be able to run there.
     pub unsafe fn to_versioned(&self) -> Result<Versioned, Error> {
         let export = self.object()?.runtime.api().TVMFFITensorToDLPackVersioned;
         // SAFETY: the caller's promise. The struct is new, of version 1, and ours alone.
@@ -268,12 +256,17 @@ impl TensorRef {
 
 impl PartialEq for TensorRef {
     fn eq(&self, other: &Self) -> bool {
-        self.dl_tensor() == other.dl_tensor()
+        match (&self.0, &other.0) {
+            (Source::Lent(ours), Source::Lent(theirs)) if ours.is_same_loan(theirs) => true,
+            _ => matches!((self.dl_tensor(), other.dl_tensor()), (Ok(a), Ok(b)) if a == b),
+        }
     }
 }
 
+impl Eq for TensorRef {}
+
 impl fmt::Debug for TensorRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TensorRef").field(&self.describe()).finish()
+        f.debug_tuple("TensorRef").field(&self.layout()).finish()
     }
 }

@@ -1,14 +1,20 @@
-//! Arguments and results, and their C form.
+//! Arguments and results.
 
-use std::{ffi::c_int, mem::ManuallyDrop};
+use dlport::{DType, Device};
 
-use dlport::{DType, Device, ErrorKind};
+use super::{Function, Object, Raised, TensorRef};
+use crate::{Error, runtime::conversions};
 
-use super::sys::{self, TVMFFIAny, TVMFFIByteArray, TVMFFIShapeCell};
-use super::{Function, Object, Raised, Runtime, TensorRef};
-use crate::Error;
-
-/// An argument, a result or a field. Each payload converts with `into`.
+/// An argument, a result or a field. Each payload converts with `into`, and back with an `as_` method.
+///
+/// ```
+/// use dlport_std::tvm_ffi::Value;
+///
+/// assert_eq!(Value::from(7).as_int()?, 7);
+/// let error = Value::from("7").as_int().unwrap_err();
+/// assert_eq!(error.to_string(), "TypeError: expected an integer, found a string");
+/// # Ok::<(), dlport_std::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -39,169 +45,60 @@ pub enum Value {
     Object(Object),
 }
 
-macro_rules! conversions {
-    ($($source:ty => $variant:ident),*) => {$(
-        impl From<$source> for Value {
-            fn from(payload: $source) -> Self {
-                Self::$variant(payload.into())
-            }
-        }
-    )*};
-}
-
 conversions! {
     i64 => Int, f64 => Float, bool => Bool, DType => DType, Device => Device,
     String => String, &str => String, Vec<u8> => Bytes, Vec<i64> => Shape,
     TensorRef => Tensor, Function => Function, Object => Object
 }
 
-/// A `TVMFFIAny` that owns the reference to its object, if it has one.
-pub(super) struct Any {
-    raw: TVMFFIAny,
-    runtime: Runtime,
+macro_rules! accessors {
+    ($($method:ident $what:literal -> $output:ty { $($pattern:pat => $payload:expr),+ })*) => {$(
+        #[doc = concat!("The value as ", $what, ".")]
+        ///
+        /// # Errors
+        /// If it is of another kind: a [`Raised`] `TypeError`, which a closure can pass on.
+        pub fn $method(&self) -> Result<$output, Error> {
+            match self {
+                $($pattern => Ok($payload),)+
+                _ => Err(self.is_not($what)),
+            }
+        }
+    )*};
 }
 
-impl Any {
-    /// Takes what a C call stores. It is released even if the call then fails.
-    ///
-    /// # Safety
-    /// `call` may store only a valid, owned value.
-    pub(super) unsafe fn receive(
-        runtime: Runtime,
-        call: impl FnOnce(*mut TVMFFIAny) -> c_int,
-    ) -> Result<Self, Raised> {
-        let raw = TVMFFIAny::zeroed(sys::kTVMFFINone);
-        let mut any = Self { raw, runtime };
-        runtime.check(call(&mut any.raw))?;
-        Ok(any)
+impl Value {
+    accessors! {
+        as_int "an integer" -> i64 { Self::Int(number) => *number }
+        as_float "a float or an integer" -> f64 {
+            Self::Float(number) => *number,
+            Self::Int(number) => *number as f64
+        }
+        as_bool "a boolean" -> bool { Self::Bool(truth) => *truth }
+        as_dtype "a dtype" -> DType { Self::DType(dtype) => *dtype }
+        as_device "a device" -> Device { Self::Device(device) => *device }
+        as_str "a string" -> &str { Self::String(string) => string }
+        as_bytes "bytes" -> &[u8] { Self::Bytes(bytes) => bytes }
+        as_shape "a shape" -> &[i64] { Self::Shape(extents) => extents }
+        as_tensor "a tensor" -> &TensorRef { Self::Tensor(tensor) => tensor }
+        as_function "a function" -> &Function { Self::Function(function) => function }
+        as_object "an object" -> &Object { Self::Object(object) => object }
     }
 
-    pub(super) fn new(runtime: Runtime, value: &Value) -> Result<Self, Error> {
-        let mut raw = TVMFFIAny::zeroed(sys::kTVMFFINone);
-        macro_rules! plain {
-            ($index:expr, $field:ident = $payload:expr) => {{
-                raw.type_index = $index;
-                raw.payload.$field = $payload;
-            }};
-        }
-        let text = |create: unsafe extern "C" fn(_, _) -> _, bytes: &[u8]| {
-            let bytes = TVMFFIByteArray::new(bytes);
-            // SAFETY: either function copies the live bytes into an owned value.
-            Ok(unsafe { Self::receive(runtime, |result| create(&raw const bytes, result)) }?)
+    fn is_not(&self, expected: &str) -> Error {
+        let found = match self {
+            Self::None => "none",
+            Self::Int(_) => "an integer",
+            Self::Float(_) => "a float",
+            Self::Bool(_) => "a boolean",
+            Self::DType(_) => "a dtype",
+            Self::Device(_) => "a device",
+            Self::String(_) => "a string",
+            Self::Bytes(_) => "bytes",
+            Self::Shape(_) => "a shape",
+            Self::Tensor(_) => "a tensor",
+            Self::Function(_) => "a function",
+            Self::Object(object) => &object.type_key(),
         };
-        let api = runtime.api();
-        match value {
-            Value::None => {}
-            Value::Int(number) => plain!(sys::kTVMFFIInt, v_int64 = *number),
-            Value::Float(number) => plain!(sys::kTVMFFIFloat, v_float64 = *number),
-            Value::Bool(truth) => plain!(sys::kTVMFFIBool, v_int64 = (*truth).into()),
-            &Value::DType(dtype) if dtype.is_padded() => {
-                return Err(dlport::Error::from(ErrorKind::PaddedNeedsFlags { dtype }).into());
-            }
-            Value::DType(dtype) => plain!(sys::kTVMFFIDataType, v_dtype = (*dtype).into()),
-            Value::Device(device) => plain!(sys::kTVMFFIDevice, v_device = (*device).into()),
-            Value::String(string) => return text(api.TVMFFIStringFromByteArray, string.as_bytes()),
-            Value::Bytes(bytes) => return text(api.TVMFFIBytesFromByteArray, bytes),
-            Value::Shape(extents) => {
-                let extents: Vec<_> = extents.iter().copied().map(Value::Int).collect();
-                // SAFETY: it only gathers integers.
-                return unsafe { runtime.function("ffi.Shape") }?.call_raw(&extents);
-            }
-            Value::Tensor(tensor) => match tensor.object() {
-                Ok(object) => return Ok(object.into()),
-                Err(_) => plain!(
-                    sys::kTVMFFIDLTensorPtr,
-                    v_ptr = tensor.dl_tensor()?.cast_mut().cast()
-                ),
-            },
-            Value::Function(Function(object)) | Value::Object(object) => return Ok(object.into()),
-        }
-        Ok(Self { raw, runtime })
-    }
-
-    /// The value as an argument, which is valid while `self` is.
-    pub(super) fn as_raw(&self) -> TVMFFIAny {
-        self.raw
-    }
-
-    pub(super) fn into_raw(self) -> TVMFFIAny {
-        ManuallyDrop::new(self).raw
-    }
-
-    /// Leaves none in place of an object.
-    fn take_object(&mut self) -> Option<Object> {
-        if self.raw.type_index < sys::kTVMFFIStaticObjectBegin {
-            return None;
-        }
-        self.raw.type_index = sys::kTVMFFINone;
-        // SAFETY: the index said that this is an object, and no longer claims its reference.
-        unsafe { self.runtime.adopt(self.raw.payload.v_ptr) }
-    }
-
-    pub(super) fn into_value(mut self) -> Result<Value, Error> {
-        if let Some(object) = self.take_object() {
-            return Ok(from_object(object));
-        }
-        let TVMFFIAny {
-            type_index,
-            small_str_len,
-            payload,
-        } = self.raw;
-        // SAFETY: the index says which member is set, and any bits are valid for each.
-        unsafe {
-            let small = || payload.v_bytes.map(|byte| byte.to_ne_bytes()[0]);
-            let small = || small().into_iter().take(small_str_len as usize).collect();
-            Ok(match type_index {
-                sys::kTVMFFINone => Value::None,
-                sys::kTVMFFIInt => Value::Int(payload.v_int64),
-                sys::kTVMFFIFloat => Value::Float(payload.v_float64),
-                sys::kTVMFFIBool => Value::Bool(payload.v_int64 != 0),
-                sys::kTVMFFIDataType => Value::DType(payload.v_dtype.try_into()?),
-                sys::kTVMFFIDevice => Value::Device(payload.v_device.try_into()?),
-                sys::kTVMFFISmallStr => from_text(small()),
-                sys::kTVMFFISmallBytes => Value::Bytes(small()),
-                _ => {
-                    let message = format!("cannot hold a value of type index {type_index}");
-                    return Err(Raised::untraced("TypeError", message).into());
-                }
-            })
-        }
-    }
-}
-
-fn from_text(bytes: Vec<u8>) -> Value {
-    String::from_utf8(bytes).map_or_else(|error| Value::Bytes(error.into_bytes()), Value::String)
-}
-
-fn from_object(object: Object) -> Value {
-    // SAFETY: the index says which cell follows the header, and the cell's array is the object's.
-    unsafe {
-        let bytes = || (*object.cell::<TVMFFIByteArray>()).bytes().to_vec();
-        match object.type_index() {
-            sys::kTVMFFIStr => from_text(bytes()),
-            sys::kTVMFFIBytes => Value::Bytes(bytes()),
-            sys::kTVMFFIShape => {
-                let cell = &*object.cell::<TVMFFIShapeCell>();
-                Value::Shape(sys::slice(cell.data, cell.size).to_vec())
-            }
-            sys::kTVMFFITensor => Value::Tensor(TensorRef::counted(object)),
-            sys::kTVMFFIFunction => Value::Function(Function(object)),
-            _ => Value::Object(object),
-        }
-    }
-}
-
-impl From<&Object> for Any {
-    fn from(object: &Object) -> Self {
-        let mut raw = TVMFFIAny::zeroed(object.type_index());
-        raw.payload.v_ptr = object.clone().into_raw();
-        let runtime = object.runtime;
-        Self { raw, runtime }
-    }
-}
-
-impl Drop for Any {
-    fn drop(&mut self) {
-        self.take_object();
+        Raised::untraced("TypeError", format!("expected {expected}, found {found}")).into()
     }
 }

@@ -1,4 +1,4 @@
-//! What the tests of oneDNN, PJRT and all runtimes together share.
+//! What the tests of the runtimes share.
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
@@ -7,13 +7,17 @@ use std::{
     env,
     ffi::OsString,
     fmt::Debug,
+    mem::ManuallyDrop,
+    process::{Command, Output},
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
 use dlport_std::{CoreError, Element, Error, Export, MAX_RANK, Offer, Tensor, TensorView};
+
+pub(crate) const SIGABRT: i32 = 6;
 
 pub(crate) const EMPTY_SHAPES: [&[usize]; 3] = [&[3, 0, 2], &[0, 1 << 40], &[1 << 40, 0]];
 /// Empty too, but their other extents overflow.
@@ -24,6 +28,16 @@ pub(crate) fn path(variable: &str) -> OsString {
     env::var_os(variable).unwrap_or_else(|| panic!("set {variable}, or run `cargo xtask runtimes`"))
 }
 
+/// Runs the one test of this name in a new process. That process gets `None`.
+pub(crate) fn rerun_alone(test: &str) -> Option<Output> {
+    const ALONE: &str = "DLPORT_TEST_ALONE";
+    env::var_os(ALONE).is_none().then(|| {
+        let mut child = Command::new(env::current_exe().unwrap());
+        child.args([test, "--nocapture"]).env(ALONE, "1");
+        child.output().unwrap()
+    })
+}
+
 /// A function of a spy library, which is never unloaded.
 ///
 /// # Safety
@@ -31,7 +45,7 @@ pub(crate) fn path(variable: &str) -> OsString {
 pub(crate) unsafe fn spy_function<F: Copy>(variable: &str, name: &str) -> F {
     // SAFETY: the suite built this library, and the caller vouches for the type.
     unsafe {
-        let spy = Box::leak(Box::new(libloading::Library::new(path(variable)).unwrap()));
+        let spy = ManuallyDrop::new(libloading::Library::new(path(variable)).unwrap());
         *spy.get(name).unwrap()
     }
 }
@@ -83,6 +97,13 @@ pub(crate) fn orders(count: usize) -> Vec<Vec<usize>> {
         };
         shorter.into_iter().flat_map(insert_everywhere).collect()
     })
+}
+
+/// Like `mem::forget`, but a leak detector still finds the value in reach.
+pub(crate) fn forget<T>(value: T) {
+    static FORGOTTEN: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let address = Box::into_raw(Box::new(value)).addr();
+    FORGOTTEN.lock().unwrap().push(address);
 }
 
 /// A handle that a test drops when its turn comes.

@@ -1,37 +1,22 @@
 //! The runtime and its modules, and things that count their release.
 
-use std::process::{Command, Output};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::{env, fmt::Debug, path::PathBuf};
+use std::{fmt::Debug, path::PathBuf};
 
-use dlport_std::tvm_ffi::{Function, Raised, Runtime, TensorRef, Value};
+use dlport_std::tvm_ffi::{Function, Module, Raised, Runtime, TensorRef, Value};
 use dlport_std::{Error, Export, Offer, Tensor, ViewMut};
+
+use crate::bridges::path;
 
 pub(crate) type Outcome<T = ()> = Result<T, Error>;
 
-fn path_in(variable: &str) -> PathBuf {
-    let path = env::var_os(variable);
-    path.unwrap_or_else(|| panic!("{variable} is not set: run `cargo xtask runtimes`"))
-        .into()
-}
-
 pub(crate) fn library() -> PathBuf {
-    path_in("DLPORT_TVM_FFI")
+    path("DLPORT_TVM_FFI").into()
 }
 
 pub(crate) fn module_path(name: &str) -> PathBuf {
-    path_in("DLPORT_TVM_MODULES").join(name)
-}
-
-/// Runs the one test of this name in a new process. That process gets `None`.
-pub(crate) fn rerun_alone(test: &str) -> Option<Output> {
-    const ALONE: &str = "DLPORT_TEST_ALONE";
-    env::var_os(ALONE).is_none().then(|| {
-        let mut child = Command::new(env::current_exe().unwrap());
-        child.args([test, "--nocapture"]).env(ALONE, "1");
-        child.output().unwrap()
-    })
+    PathBuf::from(path("DLPORT_TVM_MODULES")).join(name)
 }
 
 /// The runtime, with the `testing.*` functions and types that ship beside it.
@@ -39,9 +24,7 @@ pub(crate) fn runtime() -> Runtime {
     // SAFETY: both are the pinned wheel's, and every other test waits until they are loaded.
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| unsafe {
         let runtime = Runtime::load(library()).unwrap();
-        runtime
-            .load_module(library().with_file_name("libtvm_ffi_testing.so"))
-            .unwrap();
+        Module::load(&runtime, library().with_file_name("libtvm_ffi_testing.so")).unwrap();
         runtime
     });
     *RUNTIME
@@ -58,7 +41,7 @@ pub(crate) fn echo(value: impl Into<Value>) -> Outcome<Value> {
 
 fn export(module: &str, name: &str) -> Function {
     // SAFETY: the modules are the suite's own, and each function gets what it expects.
-    let module = unsafe { runtime().load_module(module_path(module)) };
+    let module = unsafe { Module::load(&runtime(), module_path(module)) };
     module.unwrap().function(name).unwrap()
 }
 
@@ -74,13 +57,6 @@ pub(crate) fn axpy() -> Function {
 
 pub(crate) fn floats(elements: &[f32]) -> Tensor {
     Tensor::from_vec(elements.to_vec(), &[elements.len()]).unwrap()
-}
-
-pub(crate) fn as_tensor(value: &Value) -> &TensorRef {
-    match value {
-        Value::Tensor(tensor) => tensor,
-        other => panic!("{other:?} is not a tensor"),
-    }
 }
 
 pub(crate) fn message(outcome: Outcome<impl Debug>) -> String {
@@ -133,13 +109,16 @@ impl Drops {
     }
 
     pub(crate) fn tensor(&self) -> Outcome<TensorRef> {
-        Ok(runtime().tensor(Tensor::from_owner(self.owner())?)?)
+        Ok(TensorRef::new(
+            &runtime(),
+            Tensor::from_owner(self.owner())?,
+        )?)
     }
 
     /// A function that does nothing but hold a token.
     pub(crate) fn function(&self) -> Outcome<Function> {
         let token = self.token();
-        runtime().closure(move |_| {
+        Function::new(&runtime(), move |_| {
             let _held = &token;
             Ok(Value::None)
         })

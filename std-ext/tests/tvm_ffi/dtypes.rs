@@ -34,7 +34,8 @@ impl Names<'_> {
                     .to_vec()
             } else {
                 let cell = any.payload.v_ptr.cast::<TVMFFIObject>().add(1);
-                let bytes = (*cell.cast::<TVMFFIByteArray>()).bytes().to_vec();
+                let cell = &*cell.cast::<TVMFFIByteArray>();
+                let bytes = slice::from_raw_parts(cell.data.cast(), cell.size).to_vec();
                 (self.release)(any.payload.v_ptr);
                 bytes
             }

@@ -2,14 +2,14 @@
 
 use std::panic::panic_any;
 
-use dlport_std::tvm_ffi::{Raised, Value};
+use dlport_std::tvm_ffi::{Function, Raised, Value};
 
 use crate::common::{Drops, Outcome, call, floats, peer, raised, runtime};
 
 /// What C++ code sees of a closure's failure, and passes on.
 #[track_caller]
 fn failure_of(body: fn() -> Outcome) -> Raised {
-    let function = runtime().closure(move |_| body().map(|()| Value::None));
+    let function = Function::new(&runtime(), move |_| body().map(|()| Value::None));
     raised(call("testing.apply", &[function.unwrap().into()]))
 }
 
@@ -92,7 +92,7 @@ fn a_panic_becomes_an_error() {
 fn a_panic_releases_the_arguments_and_may_come_from_a_drop() -> Outcome {
     let drops = Drops::default();
     let captured = (Bomb, drops.token());
-    let function = runtime().closure(move |_| {
+    let function = Function::new(&runtime(), move |_| {
         let _held = &captured;
         panic!("in the call")
     })?;

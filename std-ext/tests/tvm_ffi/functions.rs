@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{sync::Mutex, thread};
 
-use dlport_std::tvm_ffi::Value;
+use dlport_std::tvm_ffi::{Function, Value};
 
 use crate::common::{Drops, Outcome, call, message, raised, runtime};
 
@@ -23,7 +23,7 @@ fn a_global_function_is_found_and_called() -> Outcome {
 fn a_closure_is_global_until_it_is_unregistered() -> Outcome {
     let (runtime, drops, name) = (runtime(), Drops::default(), "dlport.\0count");
     let token = drops.token();
-    let count = runtime.closure(move |arguments| {
+    let count = Function::new(&runtime, move |arguments| {
         let _held = &token;
         Ok(Value::Int(arguments.len() as i64))
     })?;
@@ -56,7 +56,7 @@ fn a_closure_may_use_the_table_while_it_is_dropped() -> Outcome {
         }
     }
     let caller = Caller;
-    let function = runtime().closure(move |_| {
+    let function = Function::new(&runtime(), move |_| {
         let _held = &caller;
         Ok(Value::None)
     })?;

@@ -3,11 +3,10 @@
 use std::{any::Any, cell::RefCell, mem, os::unix::process::ExitStatusExt, thread};
 
 use dlport_std::Tensor;
-use dlport_std::tvm_ffi::{TensorRef, Value};
+use dlport_std::tvm_ffi::{Function, Module, TensorRef, Value};
 
-use crate::common::{
-    Drops, Outcome, as_tensor, call, echo, module_path, peer, raised, rerun_alone, runtime,
-};
+use crate::bridges::{SIGABRT, rerun_alone};
+use crate::common::{Drops, Outcome, call, echo, module_path, peer, raised, runtime};
 
 /// Drops `N` fresh holders in each order, and wants one release, after the last.
 fn in_every_order<const N: usize>(
@@ -50,8 +49,14 @@ fn shared_storage_lives_as_long_as_either_side() -> Outcome {
         // SAFETY: nothing writes it.
         unsafe {
             Ok([
-                Box::new(runtime().tensor_from_versioned(tensor.to_versioned()?)?),
-                Box::new(runtime().tensor_from_legacy(tensor.to_legacy_ignoring_read_only()?)?),
+                Box::new(TensorRef::from_versioned(
+                    &runtime(),
+                    tensor.to_versioned()?,
+                )?),
+                Box::new(TensorRef::from_legacy(
+                    &runtime(),
+                    tensor.to_legacy_ignoring_read_only()?,
+                )?),
                 Box::new(tensor),
             ])
         }
@@ -85,7 +90,7 @@ fn what_a_module_made_outlives_the_module() -> Outcome {
     std::fs::copy(module_path("peer.so"), &path).unwrap();
     let drops = Drops::default();
     // SAFETY: it is the suite's own.
-    let module = unsafe { runtime().load_module(path) }?;
+    let module = unsafe { Module::load(&runtime(), path) }?;
     let make = module.function("make")?;
     drop(module);
     let made = make.call(&[drops.function()?.into()])?;
@@ -113,10 +118,10 @@ fn another_thread_may_release_last() -> Outcome {
 #[test]
 fn a_lent_tensor_cannot_outlive_its_call() -> Outcome {
     thread_local!(static KEPT: RefCell<Value> = RefCell::default());
-    let keeper = runtime().closure(|arguments| {
+    let keeper = Function::new(&runtime(), |arguments| {
         KEPT.set(arguments[0].clone());
         // SAFETY: it is refused.
-        raised(unsafe { as_tensor(&arguments[0]).to_versioned() });
+        raised(unsafe { arguments[0].as_tensor()?.to_versioned() });
         Ok(arguments[0].clone())
     })?;
     let refusal = raised(peer("lend").call(&[keeper.into()]));
@@ -127,14 +132,16 @@ fn a_lent_tensor_cannot_outlive_its_call() -> Outcome {
 
     let kept = KEPT.take();
     let expired = "the tensor was lent for a call that has returned";
-    assert_eq!(raised(as_tensor(&kept).to_copy()).message(), expired);
+    assert_eq!(
+        raised(kept.as_tensor()?.copy_to_tensor()).message(),
+        expired
+    );
     assert_eq!(raised(echo(kept)).message(), expired);
     Ok(())
 }
 
 /// The runtime's count has 32 bits and wraps, which would free an object that is still held.
 fn aborts_before_the_count_wraps(test: &str, forget_one: fn(&TensorRef)) -> Outcome {
-    const SIGABRT: i32 = 6;
     if let Some(output) = rerun_alone(test) {
         let printed = String::from_utf8_lossy(&output.stdout);
         assert!(printed.ends_with("7 more\n"), "{printed}");
@@ -162,4 +169,20 @@ fn forgotten_exports_cannot_wrap_the_count() -> Outcome {
         // SAFETY: nothing writes it.
         mem::forget(unsafe { tensor.to_versioned() });
     })
+}
+
+#[test]
+fn lent_tensors_stay_distinct_after_their_calls() -> Outcome {
+    thread_local!(static KEPT: RefCell<Vec<Value>> = RefCell::default());
+    let keeper = Function::new(&runtime(), |arguments| {
+        KEPT.with_borrow_mut(|kept| kept.push(arguments[0].clone()));
+        Ok(Value::None)
+    })?;
+    for _ in 0..2 {
+        peer("lend").call(&[keeper.clone().into()])?;
+    }
+    let kept = KEPT.take();
+    assert_eq!(kept[0], kept[0].clone());
+    assert_ne!(kept[0], kept[1]);
+    Ok(())
 }

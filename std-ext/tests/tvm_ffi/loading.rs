@@ -1,10 +1,11 @@
 //! Libraries and modules that are missing or wrong.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt, thread};
 
-use dlport_std::tvm_ffi::Runtime;
+use dlport_std::tvm_ffi::{Function, Module, Runtime};
 
-use crate::common::{Outcome, call, library, message, module_path, rerun_alone, runtime};
+use crate::bridges::rerun_alone;
+use crate::common::{Outcome, call, library, message, module_path, runtime};
 
 fn load(path: impl AsRef<OsStr>) -> Outcome<Runtime> {
     // SAFETY: each path is missing, the pinned runtime, or one of the suite's own libraries.
@@ -43,7 +44,7 @@ fn a_wrong_library_is_refused_and_the_right_one_still_loads() {
 #[test]
 fn a_process_has_one_runtime() {
     runtime();
-    load(library()).unwrap();
+    assert_eq!(load(library()).unwrap().version(), (0, 1, 16));
     let message = message(load(module_path("version-0.1.17.so")));
     assert!(message.contains("already loaded from"), "{message}");
 }
@@ -58,7 +59,7 @@ fn a_wrong_module_is_refused() {
     ] {
         let path = module_path("").join(OsStr::from_bytes(name));
         // SAFETY: there is no such file.
-        let message = message(unsafe { runtime().load_module(path) });
+        let message = message(unsafe { Module::load(&runtime(), path) });
         assert!(
             message.starts_with("cannot load the module") && message.contains(cause),
             "{message}"
@@ -69,7 +70,7 @@ fn a_wrong_module_is_refused() {
 #[test]
 fn a_module_gives_only_its_functions() -> Outcome {
     // SAFETY: it is the suite's own.
-    let module = unsafe { runtime().load_module(module_path("peer.so")) }?;
+    let module = unsafe { Module::load(&runtime(), module_path("peer.so")) }?;
     module.function("lend")?;
     for name in ["absent", "", "lend\0ing", "_library_ctx", "_cubin_kernels"] {
         let expected = format!("cannot find {name:?}: the module exports no such function");
@@ -81,12 +82,41 @@ fn a_module_gives_only_its_functions() -> Outcome {
 /// The runtime finds a loader by the file's extension, and calls it while the tables are locked.
 #[test]
 fn a_loader_written_in_rust_may_use_the_runtime() -> Outcome {
-    let loader = runtime().closure(|_| {
+    let loader = Function::new(&runtime(), |_| {
         let peer = module_path("peer.so");
         call("ffi.ModuleLoadFromFile", &[peer.to_str().unwrap().into()])
     })?;
     runtime().register("ffi.Module.load_from_file.alias", &loader)?;
     // SAFETY: it stands for the suite's own module.
-    unsafe { runtime().load_module("peer.alias") }?.function("lend")?;
+    unsafe { Module::load(&runtime(), "peer.alias") }?.function("lend")?;
+    Ok(())
+}
+
+/// The runtime closes such a file, whatever its initialisers have registered.
+#[test]
+fn what_a_refused_module_registered_stays_loaded() -> Outcome {
+    // SAFETY: it is the suite's own.
+    let message = message(unsafe { Module::load(&runtime(), module_path("half_loaded.so")) });
+    assert!(message.contains("some_gpu"), "{message}");
+    assert_eq!(call("dlport.seven", &[])?, 7.into());
+    runtime().unregister("dlport.seven")
+}
+
+#[test]
+fn threads_share_a_module() -> Outcome {
+    // SAFETY: it is the suite's own.
+    let module = unsafe { Module::load(&runtime(), module_path("peer.so")) }?;
+    let threads = [(); 4].map(|()| {
+        let module = module.clone();
+        thread::spawn(move || {
+            module
+                .function("forge")?
+                .call(&[1.into(), 7.into()])?
+                .as_int()
+        })
+    });
+    for thread in threads {
+        assert_eq!(thread.join().unwrap()?, 7);
+    }
     Ok(())
 }

@@ -3,6 +3,8 @@
 
 #![cfg(feature = "tvm-ffi")]
 
+#[path = "../bridges/mod.rs"]
+mod bridges;
 mod common;
 mod dtypes;
 mod errors;

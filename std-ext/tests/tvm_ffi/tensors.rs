@@ -1,9 +1,9 @@
 //! Tensors in and out, and the flags and checks that TVM-FFI lacks.
 
-use dlport_std::tvm_ffi::{TensorRef, Value};
+use dlport_std::tvm_ffi::{Function, TensorRef, Value};
 use dlport_std::{DType, Device, ErrorKind, Flags, Legacy, Tensor, Versioned};
 
-use crate::common::{Drops, Outcome, as_tensor, axpy, call, floats, peer, raised, runtime};
+use crate::common::{Drops, Outcome, axpy, call, floats, peer, raised, runtime};
 
 /// The tensor as it comes out through each ABI.
 fn exports(tensor: &TensorRef) -> Outcome<[Tensor; 2]> {
@@ -18,12 +18,12 @@ fn exports(tensor: &TensorRef) -> Outcome<[Tensor; 2]> {
 
 fn share(tensor: Versioned) -> Outcome<TensorRef> {
     // SAFETY: no test passes such a tensor where it would be written.
-    unsafe { runtime().tensor_from_versioned(tensor) }
+    unsafe { TensorRef::from_versioned(&runtime(), tensor) }
 }
 
 fn share_legacy(tensor: Legacy) -> Outcome<TensorRef> {
     // SAFETY: as in `share`.
-    unsafe { runtime().tensor_from_legacy(tensor) }
+    unsafe { TensorRef::from_legacy(&runtime(), tensor) }
 }
 
 #[test]
@@ -43,10 +43,10 @@ fn every_layout_crosses_on_both_abis_in_place() -> Outcome {
             share(original.to_versioned()?)?,
             share_legacy(original.to_legacy_ignoring_read_only()?)?,
         ] {
-            let (layout, device) = held.describe()?;
+            let (layout, device) = (held.layout()?, held.device()?);
             assert_eq!((layout.shape(), device), (original.shape(), Device::CPU));
             assert_eq!(
-                held.to_copy()?.as_slice::<i32>()?,
+                held.copy_to_tensor()?.as_slice::<i32>()?,
                 original.to_vec::<i32>()?
             );
             for back in exports(&held)? {
@@ -66,9 +66,9 @@ fn every_layout_crosses_on_both_abis_in_place() -> Outcome {
 fn a_kernel_writes_the_very_vector_that_we_get_back() -> Outcome {
     let elements = vec![10.0f32, 20.0];
     let address = elements.as_ptr();
-    let y = runtime().tensor(Tensor::from_vec(elements, &[2])?)?;
+    let y = TensorRef::new(&runtime(), Tensor::from_vec(elements, &[2])?)?;
     let reversed = floats(&[1.0, 2.0]).flip(0)?;
-    let x = runtime().tensor(reversed)?;
+    let x = TensorRef::new(&runtime(), reversed)?;
     assert_eq!(
         axpy().call(&[3.into(), x.into(), y.clone().into()])?,
         Value::Int(2)
@@ -94,18 +94,18 @@ fn a_safe_call_gets_nothing_that_it_must_not_write() -> Outcome {
         (repeated, "overlap"),
     ] {
         let address = tensor.as_ptr();
-        let refused = runtime().tensor(tensor).unwrap_err();
+        let refused = TensorRef::new(&runtime(), tensor).unwrap_err();
         assert!(refused.to_string().contains(cause), "{refused}");
         let tensor = refused.into_inner();
         assert_eq!(tensor.as_ptr(), address);
-        runtime().tensor(Tensor::copy_of(&tensor.raw_view())?)?;
+        TensorRef::new(&runtime(), Tensor::copy_of(&tensor.raw_view())?)?;
     }
     Ok(())
 }
 
 #[test]
 fn a_tensor_is_not_ours_again_while_anything_could_write_it() -> Outcome {
-    let mut tensor = runtime().tensor(floats(&[1.0]))?;
+    let mut tensor = TensorRef::new(&runtime(), floats(&[1.0]))?;
     type Hold = fn(&TensorRef) -> Outcome<Box<dyn std::any::Any>>;
     let holders: [Hold; 3] = [
         |tensor| Ok(Box::new(tensor.clone())),
@@ -145,7 +145,7 @@ fn a_foreign_tensor_is_copied_or_exported_but_never_taken() -> Outcome {
         panic!("not a tensor");
     };
     let made = made.try_into_tensor().unwrap_err().into_inner();
-    let (copy, [shared, _]) = (made.to_copy()?, exports(&made)?);
+    let (copy, [shared, _]) = (made.copy_to_tensor()?, exports(&made)?);
     drop(made);
     assert_eq!(
         (shared.as_slice::<f32>()?, drops.count()),
@@ -198,7 +198,7 @@ fn what_the_runtime_refuses_is_deleted_once_with_its_message() -> Outcome {
     );
     assert_eq!(drops.count(), 1);
 
-    let refused = runtime().tensor(Tensor::zeros(dtype, &[2])?).unwrap_err();
+    let refused = TensorRef::new(&runtime(), Tensor::zeros(dtype, &[2])?).unwrap_err();
     assert_eq!(
         refused.error().kind(),
         ErrorKind::PaddedNeedsFlags { dtype }
@@ -214,19 +214,19 @@ fn a_producer_that_changes_its_shape_later_changes_nothing() -> Outcome {
     let held = share(managed)?;
     // SAFETY: the producer's block lives as long as `held`, and validation is over.
     unsafe { shape.write(1 << 40) };
-    assert_eq!(held.describe()?.0.shape(), [2, 3]);
+    assert_eq!(held.layout()?.shape(), [2, 3]);
     Ok(())
 }
 
 #[test]
 fn a_closure_reads_writes_and_forwards_what_is_lent() -> Outcome {
-    let borrower = runtime().closure(|arguments| {
+    let borrower = Function::new(&runtime(), |arguments| {
         assert_eq!(
             arguments[1..],
             ["a raw C string".into(), b"by\0tes".to_vec().into()]
         );
-        let lent = as_tensor(&arguments[0]);
-        let x = runtime().tensor(lent.to_copy()?)?;
+        let lent = arguments[0].as_tensor()?;
+        let x = TensorRef::new(&runtime(), lent.copy_to_tensor()?)?;
         axpy().call(&[10.into(), x.into(), lent.clone().into()])?;
         // SAFETY: the peer lends its own array for writing, and nothing else uses it now.
         *unsafe { lent.raw_view_mut() }?

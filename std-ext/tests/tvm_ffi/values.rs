@@ -1,20 +1,17 @@
 //! Every kind of value, through the runtime and back.
 
-use dlport_std::tvm_ffi::{Object, Value};
+use dlport_std::tvm_ffi::{Function, Object, TensorRef, Value};
 use dlport_std::{DType, Device, DeviceType, ErrorKind};
 
-use crate::common::{Outcome, call, echo, floats, message, peer, raised, runtime};
+use crate::common::{Drops, Outcome, call, echo, floats, message, peer, raised, runtime};
 
 fn object(name: &str, arguments: &[Value]) -> Outcome<Object> {
-    match call(name, arguments)? {
-        Value::Object(object) => Ok(object),
-        other => panic!("{other:?} is not an object"),
-    }
+    call(name, arguments)?.as_object().cloned()
 }
 
 #[test]
 fn every_kind_of_value_crosses_both_ways() -> Outcome {
-    let first = runtime().closure(|arguments| Ok(arguments[0].clone()))?;
+    let first = Function::new(&runtime(), |arguments| Ok(arguments[0].clone()))?;
     let mut values = vec![
         Value::None,
         i64::MIN.into(),
@@ -26,7 +23,7 @@ fn every_kind_of_value_crosses_both_ways() -> Outcome {
         "é\0ü".into(),
         Value::Shape(vec![]),
         Value::Shape(vec![2, -1, i64::MAX]),
-        runtime().tensor(floats(&[1.0]))?.into(),
+        TensorRef::new(&runtime(), floats(&[1.0]))?.into(),
         first.clone().into(),
         object("ffi.Array", &[])?.into(),
     ];
@@ -140,14 +137,58 @@ fn each_handle_holds_one_reference() -> Outcome {
         ("ffi.Array".into(), vec![])
     );
     let argument = [Value::Object(array)];
-    let count = || match call("testing.object_use_count", &argument) {
-        Ok(Value::Int(count)) => count,
-        other => panic!("{other:?}"),
-    };
-    let alone = count();
+    let count = || call("testing.object_use_count", &argument)?.as_int();
+    let alone = count()?;
     let others = (argument.clone(), call("testing.echo", &argument)?);
-    assert_eq!(count(), alone + 2);
+    assert_eq!(count()?, alone + 2);
     drop(others);
-    assert_eq!(count(), alone);
+    assert_eq!(count()?, alone);
+    Ok(())
+}
+
+#[test]
+fn each_accessor_takes_its_own_kind_and_names_any_other() -> Outcome {
+    type Copy = fn(&Value) -> Outcome<Value>;
+    let kinds: [(Value, &str, Copy); 11] = [
+        (7.into(), "an integer", |it| Ok(it.as_int()?.into())),
+        (0.5.into(), "a float", |it| Ok(it.as_float()?.into())),
+        (true.into(), "a boolean", |it| Ok(it.as_bool()?.into())),
+        (DType::F16.into(), "a dtype", |it| Ok(it.as_dtype()?.into())),
+        (Device::CPU.into(), "a device", |it| {
+            Ok(it.as_device()?.into())
+        }),
+        ("a".into(), "a string", |it| Ok(it.as_str()?.into())),
+        (vec![1u8].into(), "bytes", |it| {
+            Ok(it.as_bytes()?.to_vec().into())
+        }),
+        (vec![1i64].into(), "a shape", |it| {
+            Ok(it.as_shape()?.to_vec().into())
+        }),
+        (Drops::default().tensor()?.into(), "a tensor", |it| {
+            Ok(it.as_tensor()?.clone().into())
+        }),
+        (peer("lend").into(), "a function", |it| {
+            Ok(it.as_function()?.clone().into())
+        }),
+        (call("ffi.Array", &[])?, "ffi.Array", |it| {
+            Ok(it.as_object()?.clone().into())
+        }),
+    ];
+    for &(_, wanted, copy) in &kinds {
+        let copy = Function::new(&runtime(), move |arguments| copy(&arguments[0]))?;
+        for (value, found, _) in &kinds {
+            let outcome = copy.call(std::slice::from_ref(value));
+            match (wanted, *found) {
+                ("a float", "an integer") => assert_eq!(outcome?, Value::Float(7.0)),
+                _ if wanted == *found => assert_eq!(outcome?, *value),
+                _ => {
+                    let error = raised(outcome);
+                    assert_eq!(error.kind(), "TypeError");
+                    assert!(error.message().ends_with(&format!(", found {found}")));
+                }
+            }
+        }
+        assert!(message(copy.call(&[Value::None])).ends_with("found none"));
+    }
     Ok(())
 }
