@@ -46,7 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let destroy: Destroy = library.function("dnnl_primitive_destroy")?;
 
         let (mut plan, mut matmul) = (null_mut(), null_mut());
-        let [a, b, c] = [&left, &right, &product].map(Memory::raw_descriptor);
+        let [a, b, c] = [&left, &right, &product].map(Memory::as_raw_descriptor);
         library.check(plan_matmul(
             &mut plan,
             engine.as_raw(),

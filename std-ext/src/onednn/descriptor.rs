@@ -3,7 +3,7 @@
 use dlport::{DType, DTypeCode, ErrorKind, Expect, capped};
 
 use super::ffi::{self, dnnl_data_type_t};
-use crate::tensor::copy::check_host;
+use crate::{runtime::Cause, tensor::copy::check_host};
 
 const MAX_RANK: usize = ffi::DNNL_MAX_NDIMS as usize;
 
@@ -19,9 +19,7 @@ pub(super) struct Description {
 }
 
 impl Description {
-    pub(super) fn of<T, const N: usize>(
-        view: &capped::View<'_, T, N>,
-    ) -> Result<Self, Box<dyn std::error::Error + Send + Sync>> {
+    pub(super) fn of<T, const N: usize>(view: &capped::View<'_, T, N>) -> Result<Self, Cause> {
         let data_type = data_type(view.dtype())?;
         let layout = check(view)?;
         // oneDNN reads rank 0 as no tensor at all, so a scalar keeps one axis of extent 1.
@@ -67,11 +65,6 @@ fn check<T, const N: usize>(view: &capped::View<'_, T, N>) -> Result<Layout, dlp
         None => Expect::new().contiguous(),
     })?;
     view.layout().with_rank_cap()
-}
-
-pub(super) fn label<const N: usize>(layout: &capped::Layout<N>) -> String {
-    let (dtype, shape, strides) = (layout.dtype(), layout.shape(), layout.strides());
-    format!("{dtype}{shape:?} with strides {strides:?}")
 }
 
 fn data_type(dtype: DType) -> Result<dnnl_data_type_t, dlport::Error> {

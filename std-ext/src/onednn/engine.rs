@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use super::{Library, ffi, library::Owned};
+use super::{Library, ffi, owned::Owned};
 use crate::Error;
 
 /// A kind of [`Engine`].

@@ -1,12 +1,8 @@
-//! The loaded library, its status codes, and ownership of its objects.
+//! The loaded library.
 
-use std::{
-    ffi::{CStr, OsStr},
-    fmt, ptr,
-    sync::Arc,
-};
+use std::{ffi::OsStr, fmt, sync::Arc};
 
-use super::ffi::{self, Functions, dnnl_status_t};
+use super::ffi::{self, Functions};
 use crate::{Error, runtime};
 
 /// oneDNN 3, loaded for the rest of the process. Clones share it.
@@ -49,10 +45,12 @@ impl Library {
     }
 
     /// The major, minor and patch numbers.
-    pub fn version(&self) -> (i32, i32, i32) {
+    pub fn version(&self) -> (u32, u32, u32) {
         // SAFETY: the function has no preconditions, and gives a static struct.
         let version = unsafe { &*(self.functions().dnnl_version)() };
-        (version.major, version.minor, version.patch)
+        [version.major, version.minor, version.patch]
+            .map(i32::cast_unsigned)
+            .into()
     }
 
     /// Any function of the C API, to use with raw handles.
@@ -67,41 +65,8 @@ impl Library {
         unsafe { self.0.library.function(name) }
     }
 
-    /// Turns the `dnnl_status_t` of a raw call into a result.
-    ///
-    /// # Errors
-    /// Unless it is `dnnl_success`.
-    pub fn check(&self, code: u32) -> Result<(), Status> {
-        if code == ffi::dnnl_success {
-            return Ok(());
-        }
-        // A debug build of oneDNN asserts on a code that it does not know.
-        let name = if code <= ffi::dnnl_not_required {
-            // SAFETY: the name of a known code is a static C string.
-            unsafe { CStr::from_ptr((self.functions().dnnl_status2str)(code)) }.to_string_lossy()
-        } else {
-            format!("status {code}").into()
-        };
-        Err(Status {
-            code,
-            name: name.into_owned(),
-        })
-    }
-
     pub(super) fn functions(&self) -> &Functions {
         &self.0.functions
-    }
-
-    /// # Safety
-    /// If `create` succeeds, it must have stored a new object that `destroy` frees.
-    pub(super) unsafe fn create<T>(
-        &self,
-        destroy: unsafe extern "C" fn(*mut T) -> dnnl_status_t,
-        create: impl FnOnce(*mut *mut T) -> dnnl_status_t,
-    ) -> Result<Owned<T>, Status> {
-        let mut raw = ptr::null_mut();
-        self.check(create(&raw mut raw))?;
-        Ok(Owned { raw, destroy })
     }
 }
 
@@ -109,47 +74,5 @@ impl fmt::Debug for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (major, minor, patch) = self.version();
         write!(f, "oneDNN {major}.{minor}.{patch}")
-    }
-}
-
-/// A failure that oneDNN reported. [`Error::downcast_ref`] finds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Status {
-    code: u32,
-    name: String,
-}
-
-impl Status {
-    /// The `dnnl_status_t`.
-    pub fn code(&self) -> u32 {
-        self.code
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "oneDNN reports {}", self.name)
-    }
-}
-
-impl std::error::Error for Status {}
-
-/// An object of oneDNN's, destroyed on drop.
-#[derive(Debug)]
-pub(super) struct Owned<T> {
-    raw: *mut T,
-    destroy: unsafe extern "C" fn(*mut T) -> dnnl_status_t,
-}
-
-impl<T> Owned<T> {
-    pub(super) fn raw(&self) -> *mut T {
-        self.raw
-    }
-}
-
-impl<T> Drop for Owned<T> {
-    fn drop(&mut self) {
-        // SAFETY: `create` paired the object with its destructor, and this is its only owner.
-        unsafe { (self.destroy)(self.raw) };
     }
 }

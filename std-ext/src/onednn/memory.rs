@@ -10,15 +10,15 @@ use std::{
     },
 };
 
-use dlport::{Device, ErrorKind, capped};
+use dlport::{DType, Device, ErrorKind, capped};
 
 use super::{
     Engine, EngineKind,
-    descriptor::{Description, Layout, label},
+    descriptor::{Description, Layout},
     ffi,
-    library::Owned,
+    owned::Owned,
 };
-use crate::{Error, Tensor};
+use crate::{Error, Tensor, runtime::label};
 
 /// A oneDNN memory object over a tensor's own elements.
 ///
@@ -170,6 +170,16 @@ impl<'a> Memory<'a> {
         &self.object.engine
     }
 
+    /// The type of an element.
+    pub fn dtype(&self) -> DType {
+        self.layout().dtype()
+    }
+
+    /// The extent of each axis.
+    pub fn shape(&self) -> &[usize] {
+        self.layout().shape()
+    }
+
     /// The `dnnl_memory_t`, which stays ours. Its data handle must not be changed.
     pub fn as_raw(&self) -> *mut c_void {
         self.object.memory.raw().cast()
@@ -178,7 +188,7 @@ impl<'a> Memory<'a> {
     /// The `const_dnnl_memory_desc_t`, which stays ours.
     ///
     /// Its `dnnl_memory_desc_get_size` counts the gap after the last element, which may not exist.
-    pub fn raw_descriptor(&self) -> *const c_void {
+    pub fn as_raw_descriptor(&self) -> *const c_void {
         self.object.descriptor.raw().cast()
     }
 

@@ -23,12 +23,19 @@ mod engine;
 mod ffi;
 mod library;
 mod memory;
+mod owned;
 mod reorder;
 mod scope;
+mod status;
 mod stream;
 
 pub use engine::{Engine, EngineKind};
-pub use library::{Library, Status};
+pub use library::Library;
 pub use memory::Memory;
 pub use scope::Scope;
+pub use status::Status;
 pub use stream::{Stream, StreamFlags};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/onednn.md")]
+struct Manual;

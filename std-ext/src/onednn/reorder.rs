@@ -7,15 +7,21 @@ use dlport::{DType, DTypeCode};
 use super::{Memory, Stream, ffi};
 use crate::Error;
 
+/// To plan a change of layout, oneDNN puts the axes that it cannot merge in a table of 12 on its
+/// stack. It then splits up to three, writes one entry more than it needs, and checks no bound.
+const MAX_LONG_AXES: usize = 8;
+
 impl Stream {
     /// Queues a copy to another layout or dtype. Integers are rounded to even and saturated.
     ///
     /// If queued work writes `source` or uses `destination`, this waits for the stream first.
-    /// `int32` to `int32` is copied at once and without oneDNN, which would round large values.
+    /// `int32` to `int32` is copied at once and without oneDNN, which would round large values. So is
+    /// any dtype to itself if more than 8 axes are longer than 1 and either side is not contiguous.
     ///
     /// # Errors
     /// If the shapes differ, oneDNN has no such reorder, `destination` is read-only or shared,
-    /// either belongs to another engine, or another stream's use of one conflicts with this.
+    /// either belongs to another engine, or another stream's use of one conflicts with this. Also if
+    /// the dtypes differ on that many axes.
     pub fn reorder(
         &mut self,
         source: &Memory<'static>,
@@ -41,18 +47,27 @@ impl Stream {
                 destination.label()
             )
         };
-        if source.layout().shape() != destination.layout().shape() {
+        if source.shape() != destination.shape() {
             return Err(Error::new(context(), "the shapes differ"));
         }
-        let (from, to) = (source.layout().dtype(), destination.layout().dtype());
+        let (from, to) = (source.dtype(), destination.dtype());
         if comes_only_from_f32(to) && from != DType::F32 {
             return Err(Error::new(
                 context(),
                 format!("oneDNN does not make {to} from {from}"),
             ));
         }
-        // For some layouts, oneDNN passes these through floats, which rounds those above 2^24.
-        if (from, to) == (DType::I32, DType::I32) {
+        let long_axes = source.shape().iter().filter(|&&extent| extent > 1).count();
+        let overruns = long_axes > MAX_LONG_AXES
+            && !(source.layout().is_contiguous() && destination.layout().is_contiguous());
+        if overruns && from != to {
+            let cause = format!(
+                "with more than {MAX_LONG_AXES} axes longer than 1, both must be contiguous"
+            );
+            return Err(Error::new(context(), cause));
+        }
+        // For some layouts, oneDNN passes `int32`s through floats, which rounds those above 2^24.
+        if overruns || (from, to) == (DType::I32, DType::I32) {
             if source.is_being_written() || destination.is_in_use() {
                 self.wait()?;
             }
@@ -60,7 +75,7 @@ impl Stream {
         }
         let (library, api) = (self.engine().library(), self.engine().library().functions());
         let engine = self.engine().as_raw().cast();
-        let (from, to) = (source.raw_descriptor(), destination.raw_descriptor());
+        let (from, to) = (source.as_raw_descriptor(), destination.as_raw_descriptor());
         // SAFETY: the handles are live and of this library, and each function has its pair.
         let primitive = unsafe {
             let plan = library.create(api.dnnl_primitive_desc_destroy, |plan| {

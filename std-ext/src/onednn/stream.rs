@@ -2,8 +2,8 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::{Engine, Memory, ffi, library::Owned, memory::Use};
-use crate::Error;
+use super::{Engine, Memory, ffi, memory::Use, owned::Owned};
+use crate::{Error, runtime::Cause};
 
 /// The order in which a [`Stream`] runs its work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,7 +77,7 @@ impl Stream {
     /// Blocks until the queued work has ended, and lets go of its memory.
     ///
     /// # Errors
-    /// If oneDNN reports that the work failed.
+    /// If oneDNN reports that the work failed. It is taken to have ended even so.
     pub fn wait(&mut self) -> Result<(), Error> {
         let library = self.engine.library();
         // SAFETY: the stream is live, and only this thread has it.
@@ -120,9 +120,7 @@ impl Stream {
             let memory = memory.as_raw().cast();
             arguments.push(ffi::dnnl_exec_arg_t { arg, memory });
         }
-        let refuse = |cause: Box<dyn std::error::Error + Send + Sync>| {
-            Error::new("cannot execute the primitive", cause)
-        };
+        let refuse = |cause: Cause| Error::new("cannot execute the primitive", cause);
         let count = c_int::try_from(arguments.len()).map_err(|cause| refuse(cause.into()))?;
         if inputs.iter().any(|(_, memory)| memory.is_being_written())
             || outputs.iter().any(|(_, memory)| memory.is_in_use())

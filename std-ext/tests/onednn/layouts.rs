@@ -24,6 +24,7 @@ fn a_strided_tensor_goes_there_and_back_at_its_own_address() {
             library.function("dnnl_memory_get_data_handle").unwrap();
         get(memory.as_raw(), &mut data);
     }
+    assert_eq!((memory.dtype(), memory.shape()), (DType::U8, &[4, 3][..]));
     let back = memory.to_tensor().unwrap();
     assert_eq!([data, back.as_ptr()], [part.as_ptr(); 2]);
     assert_eq!(back.layout(), part.layout());
@@ -132,17 +133,28 @@ fn misaligned_and_device_memory_are_refused() {
 /// Bytes that end where an inaccessible page starts.
 fn before_a_guard(len: usize) -> &'static mut [u8] {
     unsafe extern "C" {
+        fn mmap(
+            hint: *mut u8,
+            len: usize,
+            protection: c_int,
+            flags: c_int,
+            file: c_int,
+            offset: i64,
+        ) -> *mut u8;
         fn mprotect(address: *mut u8, len: usize, protection: c_int) -> c_int;
     }
     const PAGE: usize = 4096;
-    let block = vec![0xee; len + 2 * PAGE].leak();
-    let start = block[len..].as_ptr().align_offset(PAGE);
-    let start = block[start..].as_mut_ptr();
-    // SAFETY: the guard page and the bytes before it lie in the block, which is never used again.
-    unsafe {
-        assert_eq!(mprotect(start.add(len), PAGE, 0), 0);
-        slice::from_raw_parts_mut(start, len)
-    }
+    const READ_WRITE: c_int = 3;
+    const PRIVATE_ANONYMOUS: c_int = 0x22;
+    let usable = len.next_multiple_of(PAGE);
+    // SAFETY: the mapping is new and never unmapped, and the bytes lie in its accessible part.
+    let bytes = unsafe {
+        let start = mmap(ptr::null_mut(), usable + PAGE, 0, PRIVATE_ANONYMOUS, -1, 0);
+        assert_eq!(mprotect(start, usable, READ_WRITE), 0);
+        slice::from_raw_parts_mut(start.add(usable - len), len)
+    };
+    bytes.fill(0xee);
+    bytes
 }
 
 /// Reorders between buffers that end with their last element, and compares all their bytes, gaps
@@ -178,7 +190,7 @@ fn the_descriptor_size_passes_the_span_but_a_reorder_does_not() {
     let size = unsafe {
         let get: unsafe extern "C" fn(*const c_void) -> usize =
             library.function("dnnl_memory_desc_get_size").unwrap();
-        get(memory.raw_descriptor())
+        get(memory.as_raw_descriptor())
     };
     assert_eq!((size, layout.byte_span().len()), (64, 52));
     assert_exact(&layout, &layout);
@@ -255,4 +267,24 @@ fn packed_elements_stay_within_their_bytes() {
     refused(stream.reorder(&odd, &mut floats), "unimplemented");
     let odd_rows = Tensor::zeros(uint4, &[3, 3]).unwrap();
     refused(Memory::new(stream.engine(), &odd_rows), "invalid_arguments");
+}
+
+/// oneDNN splits up to three axes in a table of 12 on its stack, and does not check for room.
+#[test]
+fn onednn_is_not_left_to_relayout_more_than_8_long_axes() {
+    let reversed = |shape: &[usize]| {
+        let values = Vec::from_iter((0..shape.iter().product()).map(|it: usize| (it % 127) as u8));
+        let order = Vec::from_iter((0..shape.len()).rev());
+        tensor(&values, shape).permute(&order).unwrap()
+    };
+    let (eight, nine) = (reversed(&[2, 1, 2, 2, 2, 2, 2, 2, 32]), reversed(&[2; 9]));
+    refused(reordered(&nine, DType::I8), "more than 8 axes");
+    for (source, dtype) in [
+        (&eight, DType::I8),
+        (&nine, DType::U8),
+        (&nine.to_contiguous().unwrap(), DType::I8),
+    ] {
+        let result = reordered(source, dtype).unwrap();
+        assert!(result.raw_view().as_bytes().unwrap() == source.to_vec::<u8>().unwrap());
+    }
 }

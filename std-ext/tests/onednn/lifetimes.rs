@@ -2,7 +2,6 @@
 
 use std::{
     ffi::{c_int, c_void},
-    mem,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     ptr,
 };
@@ -10,7 +9,7 @@ use std::{
 use dlport_std::onednn::{Memory, Stream, StreamFlags};
 use dlport_std::{DType, Error, View, ViewMut};
 
-use crate::bridges::{counted, held, orders, refused, spy_function, tensor};
+use crate::bridges::{counted, forget, held, orders, refused, spy_function, tensor};
 use crate::{SPY, spied, stream_of, zeros};
 
 /// How many of oneDNN's objects this thread has made and not destroyed.
@@ -87,14 +86,14 @@ fn a_raw_primitive_gets_the_same_care() {
     let mut destination = Memory::new(stream.engine(), &shared).unwrap();
     let (mut plan, mut reorder) = (ptr::null(), ptr::null());
     // SAFETY: the types are those of `dnnl.h`, and the reorder is made for these descriptors. It
-    // writes only argument 17, and is never destroyed.
+    // writes only argument 17, and is destroyed after the wait.
     unsafe {
         let plan_reorder: Plan = library
             .function("dnnl_reorder_primitive_desc_create")
             .unwrap();
         let create: unsafe extern "C" fn(*mut Handle, Handle) -> u32 =
             library.function("dnnl_primitive_create").unwrap();
-        let (from, to) = (source.raw_descriptor(), destination.raw_descriptor());
+        let (from, to) = (source.as_raw_descriptor(), destination.as_raw_descriptor());
         assert_eq!(
             plan_reorder(&mut plan, from, engine, to, engine, ptr::null()),
             0
@@ -110,6 +109,17 @@ fn a_raw_primitive_gets_the_same_care() {
     refused(destination.to_tensor(), "a stream still uses it");
     stream.wait().unwrap();
     assert_eq!(destination.to_tensor().unwrap().to_string(), "[7]");
+    for (name, handle) in [
+        ("dnnl_primitive_destroy", reorder),
+        ("dnnl_primitive_desc_destroy", plan),
+    ] {
+        // SAFETY: this is either function's type, and nothing uses the handle any more.
+        unsafe {
+            library
+                .function::<unsafe extern "C" fn(Handle) -> u32>(name)
+                .unwrap()(handle)
+        };
+    }
 }
 
 #[test]
@@ -157,7 +167,7 @@ fn a_forgotten_stream_keeps_its_memory_for_good() {
     let source = Memory::new(stream.engine(), &{ input }).unwrap();
     let mut destination = zeros(&stream, DType::I32, &[1]);
     stream.reorder(&{ source }, &mut destination).unwrap();
-    mem::forget(stream);
+    forget(stream);
     assert_eq!(releases.count(), 0);
     refused(destination.to_tensor(), "a stream still uses it");
 }
@@ -179,7 +189,7 @@ fn a_scope_waits_however_it_ends() {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             stream.scope(|scope| {
                 scope.reorder(&source, &mut destination)?;
-                mem::forget((source, destination));
+                forget((source, destination));
                 ending()
             })
         }));
