@@ -8,8 +8,8 @@ use std::{
 
 use dlport::{DType, DeviceType, Expect, Raw, capped};
 
-use super::{Cause, Device, Plugin, client::IN_CALLBACK, dtype, ffi};
-use crate::{Error, Tensor, tensor::copy::check_host};
+use super::{Device, Plugin, client::IN_CALLBACK, dtype, ffi};
+use crate::{Error, Tensor, runtime::Cause, tensor::copy::check_host};
 
 /// An array on a device, which never changes. Clones share it, on any thread.
 #[derive(Clone)]

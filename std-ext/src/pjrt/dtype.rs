@@ -2,7 +2,8 @@
 
 use dlport::{DType, DTypeCode, DTypeCode::*, ErrorKind};
 
-use super::{Cause, ffi::*};
+use super::ffi::*;
+use crate::runtime::Cause;
 
 /// The C API's type, the number of the same `xla::PrimitiveType`, and DLPack's code and bits.
 const TYPES: [(PJRT_Buffer_Type, i32, DTypeCode, u8); 28] = [

@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use super::{Buffer, Cause, Client, Device, ffi, signature::Signature};
-use crate::Error;
+use super::{Buffer, Client, Device, ffi, signature::Signature};
+use crate::{Error, runtime::Cause};
 
 /// A `CompileOptionsProto`: `executable_build_options { num_replicas: 1 num_partitions: 1 }`, and
 /// `compile_portable_executable: true`, which leaves the choice of a device to each run.
@@ -27,13 +27,14 @@ impl Executable {
     /// Compiles the `main` function of a StableHLO module, given as MLIR text or bytecode.
     ///
     /// # Errors
-    /// If the plugin refuses the program, in its compiler's words, or it takes a tuple.
+    /// If the plugin refuses the program, in its compiler's words, or it takes anything but tokens
+    /// and tensors that DLPack can describe.
     ///
     /// # Safety
     /// The program becomes native code, so it is trusted like a library: for any argument values,
     /// its `custom_call`s must be sound and initialise their results, dynamic extents must stay
     /// within their bounds, and promises such as `unique_indices` must be true. The compiler is
-    /// trusted with it too: XLA's ends the process on some programs.
+    /// trusted with it too: XLA's throws an exception on some programs, which aborts the process.
     pub unsafe fn compile(client: &Client, program: impl AsRef<[u8]>) -> Result<Self, Error> {
         let (plugin, code, format) = (client.plugin(), program.as_ref(), "mlir");
         let program = ffi::PJRT_Program {
@@ -77,6 +78,11 @@ impl Executable {
         compile().map_err(|cause: Cause| Error::new("cannot compile the program", cause))
     }
 
+    /// The client that compiled it.
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
     /// Runs the program on a device, waits for it to end, and gives its results.
     ///
     /// No argument is donated, so none is written or used up, even if the program asks for that.
@@ -95,9 +101,7 @@ impl Executable {
         }
         for (index, argument) in arguments.iter().enumerate() {
             match argument.device() {
-                other if other == device => self
-                    .signature
-                    .check(index, || Ok(argument.storage()?.layout))?,
+                other if other == device => self.signature.check(index, argument)?,
                 other if *other.client() == self.client => {
                     return Err(format!("argument {index} is on {other:?}").into());
                 }

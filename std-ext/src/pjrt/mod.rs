@@ -40,21 +40,29 @@ mod declarations;
 
 mod buffer;
 mod client;
+mod description;
+mod device;
 mod dtype;
 mod executable;
 mod ffi;
 mod plugin;
 mod readback;
 mod signature;
+mod status;
+mod storage;
 mod topology;
 mod value;
 
 pub use buffer::Buffer;
-pub use client::{Client, Device};
+pub use client::Client;
+pub use description::DeviceDescription;
+pub use device::Device;
 pub use executable::Executable;
-pub use plugin::{Plugin, Status};
-pub use topology::{DeviceDescription, Topology};
+pub use plugin::Plugin;
+pub use status::Status;
+pub use topology::Topology;
 pub use value::Value;
 
-/// The cause of an [`Error`](crate::Error), before its context is known.
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/pjrt.md")]
+struct Manual;

@@ -1,16 +1,19 @@
-//! A loaded plugin: its table of functions, its errors and its events.
+//! A loaded plugin, and calls through its table of functions.
 
 use std::{
-    ffi::{OsStr, c_char},
-    fmt, mem, slice,
+    ffi::OsStr,
+    fmt,
+    io::{self, Write},
+    mem, process, slice,
     sync::{Mutex, PoisonError},
 };
 
 use super::{
-    Cause,
+    Status,
     ffi::{self, Call, PJRT_Api, PJRT_Error},
 };
-use crate::{Error, runtime};
+use crate::Error;
+use crate::runtime::{self, Cause, c::text};
 
 type Slot = Option<unsafe extern "C" fn()>;
 
@@ -19,7 +22,7 @@ type Slot = Option<unsafe extern "C" fn()>;
 pub struct Plugin {
     /// Has a function in every place that `ffi::FUNCTIONS` names.
     slots: &'static [Slot],
-    version: (i32, i32),
+    version: (u32, u32),
 }
 
 impl Plugin {
@@ -69,7 +72,7 @@ impl Plugin {
         }
         let plugin = Self {
             slots,
-            version: (major, minor),
+            version: (major as u32, minor as u32),
         };
         let mut initialised = INITIALISED.lock().unwrap_or_else(PoisonError::into_inner);
         if !initialised.contains(&table.addr()) {
@@ -81,7 +84,7 @@ impl Plugin {
     }
 
     /// The major and minor version of the C API that it implements.
-    pub fn version(&self) -> (i32, i32) {
+    pub fn version(&self) -> (u32, u32) {
         self.version
     }
 
@@ -89,12 +92,16 @@ impl Plugin {
     /// The arguments must be valid for their function.
     unsafe fn invoke<A: Call>(&self, arguments: &mut A) -> A::Return {
         let function = self.slots[A::SLOT].expect("loading found every function");
+        let guard = AbortOnUnwind;
         // SAFETY: the function in this place takes a pointer to an `A`, which the caller vouches for.
-        unsafe {
-            mem::transmute::<unsafe extern "C" fn(), unsafe extern "C" fn(*mut A) -> A::Return>(
+        // XLA lets some exceptions out, and under this ABI they run the guard.
+        let result = unsafe {
+            mem::transmute::<unsafe extern "C" fn(), unsafe extern "C-unwind" fn(*mut A) -> A::Return>(
                 function,
             )(arguments)
-        }
+        };
+        mem::forget(guard);
+        result
     }
 
     /// # Safety
@@ -149,50 +156,18 @@ impl Plugin {
     }
 }
 
+/// Unwinding any further would free what the plugin may still be using.
+struct AbortOnUnwind;
+
+impl Drop for AbortOnUnwind {
+    fn drop(&mut self) {
+        let _ = writeln!(io::stderr(), "the PJRT plugin threw an exception");
+        process::abort();
+    }
+}
+
 impl fmt::Debug for Plugin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Plugin(API {}.{})", self.version.0, self.version.1)
     }
-}
-
-/// A failure that a plugin reported. [`Error::downcast_ref`] finds it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Status {
-    code: u32,
-    message: String,
-}
-
-impl Status {
-    /// The `PJRT_Error_Code`, such as 3 for an invalid argument or 12 for what is not implemented.
-    pub fn code(&self) -> u32 {
-        self.code
-    }
-}
-
-/// The plugin's own message.
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Status {}
-
-/// A C array, whose pointer may be anything if it is empty.
-///
-/// # Safety
-/// `start` must point to `len` `T`s that last for `'a`.
-pub(super) unsafe fn list<'a, T>(start: *const T, len: usize) -> &'a [T] {
-    if len == 0 {
-        return &[];
-    }
-    // SAFETY: the caller's promise.
-    unsafe { slice::from_raw_parts(start, len) }
-}
-
-/// # Safety
-/// As for [`list`].
-pub(super) unsafe fn text(start: *const c_char, len: usize) -> String {
-    // SAFETY: the caller's promise.
-    String::from_utf8_lossy(unsafe { list(start.cast(), len) }).into_owned()
 }

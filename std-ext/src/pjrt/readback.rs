@@ -2,18 +2,11 @@
 
 use std::sync::PoisonError;
 
-use dlport::{DType, Raw, capped};
+use dlport::{Raw, capped};
 
-use super::{Buffer, Cause, dtype, ffi, plugin::list};
-use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView, tensor::Rights};
-
-/// How a plugin keeps a buffer, which need not be row-major.
-pub(super) struct Storage<'a> {
-    /// As if there were no tiles.
-    pub(super) layout: TensorLayout,
-    minor_to_major: &'a [i64],
-    tiled: bool,
-}
+use super::{Buffer, dtype, ffi, storage::Storage};
+use crate::runtime::{Cause, c::list};
+use crate::{Error, MAX_RANK, Tensor, TensorView, tensor::Rights};
 
 impl Buffer {
     /// Waits until the buffer is ready, and gives a read-only tensor over its memory, without
@@ -124,43 +117,4 @@ impl Buffer {
             None => Ok(storage),
         }
     }
-
-    pub(super) fn storage(&self) -> Result<Storage<'_>, Cause> {
-        let (plugin, buffer) = (self.plugin(), self.0.raw);
-        // SAFETY: the buffer is live and owns both lists, and the union is read as its type says.
-        unsafe {
-            // First, because asking a token about its axes ends the process.
-            let element_type = call!(plugin, PJRT_Buffer_ElementType { buffer })?.r#type;
-            let dtype = dtype::from_element_type(element_type)?;
-            let dims = call!(plugin, PJRT_Buffer_Dimensions { buffer })?;
-            let stored = call!(plugin, PJRT_Buffer_GetMemoryLayout { buffer })?.layout;
-            if stored.r#type != ffi::PJRT_Buffer_MemoryLayout_Type_Tiled {
-                return Err("its layout is not given as an order of axes".into());
-            }
-            let minor_to_major = list(
-                stored.tiled.minor_to_major,
-                stored.tiled.minor_to_major_size,
-            );
-            Ok(Storage {
-                layout: dense_layout(dtype, list(dims.dims, dims.num_dims), minor_to_major)?,
-                minor_to_major,
-                tiled: stored.tiled.num_tiles != 0,
-            })
-        }
-    }
-}
-
-/// A layout without gaps, whose axes vary in this order, fastest first.
-pub(super) fn dense_layout(
-    dtype: DType,
-    dims: &[i64],
-    minor_to_major: &[i64],
-) -> Result<TensorLayout, Cause> {
-    let extent = |&axis| usize::try_from(*dims.get(usize::try_from(axis).ok()?)?).ok();
-    let place = |axis| minor_to_major.iter().position(|&it| it == axis);
-    let stored_shape: Option<Vec<_>> = minor_to_major.iter().map(extent).collect();
-    let places: Option<Vec<_>> = (0..dims.len() as i64).map(place).collect();
-    let (stored_shape, places) = (stored_shape.zip(places))
-        .ok_or_else(|| format!("{dims:?} in the order {minor_to_major:?} is not a layout"))?;
-    Ok(TensorLayout::column_major(dtype, &stored_shape)?.permute(&places)?)
 }

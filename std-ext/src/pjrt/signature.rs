@@ -3,8 +3,9 @@
 
 use prost::Message;
 
-use super::{Cause, Plugin, dtype, ffi, plugin::text, readback::dense_layout};
+use super::{Buffer, Plugin, dtype, ffi, storage::dense_layout};
 use crate::TensorLayout;
+use crate::runtime::{Cause, c::text, label};
 
 // The fields that we read of XLA's messages, which have these names and `Proto` after them.
 
@@ -42,10 +43,12 @@ struct Layout {
     minor_to_major: Vec<i64>,
 }
 
-/// `xla::PrimitiveType::TUPLE`.
+// Two of `xla::PrimitiveType`.
 const TUPLE: i32 = 13;
+const TOKEN: i32 = 17;
 
-/// The layout of each parameter that DLPack can describe. It is empty if the plugin does not tell.
+/// The layout of each parameter but a token, which holds nothing. It is empty if the plugin does not
+/// tell.
 #[derive(Debug, Default)]
 pub(super) struct Signature(Vec<Option<TensorLayout>>);
 
@@ -89,41 +92,40 @@ impl Signature {
         }?;
 
         let module = HloModuleWithConfig::decode(&*code)?.hlo_module;
-        let parameters = module.host_program_shape.parameters;
-        if let Some(index) = parameters.iter().position(|it| it.element_type == TUPLE) {
-            return Err(format!("parameter {index} is a tuple, which no buffer can be").into());
-        }
-        let layout = |shape: &Shape| {
-            let dtype = dtype::from_primitive_type(shape.element_type)?;
-            dense_layout(dtype, &shape.dimensions, &shape.layout.minor_to_major).ok()
-        };
-        Ok(Self(parameters.iter().map(layout).collect()))
+        let parameters = module.host_program_shape.parameters.iter().enumerate();
+        let layouts = parameters.map(|(index, shape)| {
+            (shape.to_layout()).map_err(|cause| format!("parameter {index} {cause}"))
+        });
+        Ok(Self(layouts.collect::<Result<_, _>>()?))
     }
 
     /// Checks an argument, whose layout is asked for only if there is something to check.
-    pub(super) fn check(
-        &self,
-        index: usize,
-        found: impl FnOnce() -> Result<TensorLayout, Cause>,
-    ) -> Result<(), Cause> {
+    pub(super) fn check(&self, index: usize, argument: &Buffer) -> Result<(), Cause> {
         let Some(Some(expected)) = self.0.get(index) else {
             return Ok(());
         };
-        let found = found()?;
+        let found = argument.storage()?.layout;
         let mut axes = (found.shape().iter()).zip(found.strides().iter().zip(expected.strides()));
         if (found.dtype(), found.shape()) == (expected.dtype(), expected.shape())
             && (found.is_empty() || axes.all(|(&extent, (a, b))| extent == 1 || a == b))
         {
             return Ok(());
         }
-        let [found, expected] = [&found, expected].map(|it| {
-            format!(
-                "{}{:?} with strides {:?}",
-                it.dtype(),
-                it.shape(),
-                it.strides()
-            )
-        });
+        let (found, expected) = (label(&found), label(expected));
         Err(format!("argument {index} is {found}, but the program takes {expected}").into())
+    }
+}
+
+impl Shape {
+    /// What has no layout could not be checked, and any byte might then pass for a `bool`.
+    fn to_layout(&self) -> Result<Option<TensorLayout>, String> {
+        let dtype = match self.element_type {
+            TOKEN => return Ok(None),
+            TUPLE => return Err("is a tuple, which no buffer can be".into()),
+            other => dtype::from_primitive_type(other)
+                .ok_or_else(|| format!("has XLA's type {other}, which has no dtype"))?,
+        };
+        let layout = dense_layout(dtype, &self.dimensions, &self.layout.minor_to_major);
+        (layout.map(Some)).map_err(|cause| format!("is not a DLPack tensor: {cause}"))
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{
+use super::ffi::{self, PJRT_NamedValue, Payload};
+use crate::runtime::{
     Cause,
-    ffi::{self, PJRT_NamedValue, Payload},
-    plugin::{list, text},
+    c::{list, text},
+    conversions,
 };
 
-/// The value of an option or an attribute.
+/// The value of an option or an attribute. Each payload converts with `into`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value {
@@ -22,6 +23,10 @@ pub enum Value {
     Float(f32),
     /// A boolean.
     Bool(bool),
+}
+
+conversions! {
+    String => String, &str => String, i64 => Int, Vec<i64> => Ints, f32 => Float, bool => Bool
 }
 
 /// The result points into `options`.

@@ -176,6 +176,7 @@ fn every_dtype_maps_both_ways() {
             let found = (tensor.dtype(), tensor.raw_view().as_bytes().unwrap());
             assert_eq!(found, (dtype, &*ones));
         };
+        assert_eq!(buffer.dtype().unwrap(), dtype);
         let ours = buffer.copy_to_tensor().unwrap();
         check(ours.clone());
         check(
@@ -217,4 +218,22 @@ fn what_pjrt_cannot_hold_is_refused() {
         (*export.as_ptr()).dl_tensor.device.device_type = dlport_std::DeviceType::Cuda.into()
     };
     both_refuse(&export.try_into().unwrap(), "cuda:0");
+}
+
+#[test]
+fn an_empty_tensor_of_any_dtype_and_extent_crosses_or_is_refused() {
+    let device = cpu(&real());
+    let mut crossed = 0;
+    for (name, ..) in DTYPES {
+        for extent in [3, 1 << 31, 1 << 58, 1 << 60, 1 << 62, i64::MAX as usize] {
+            for shape in [[0, extent], [extent, 0]] {
+                let empty = Tensor::zeros(name.parse().unwrap(), &shape);
+                if let Ok(buffer) = empty.and_then(|it| Buffer::copy_of(&device, &it.raw_view())) {
+                    assert_eq!(buffer.copy_to_tensor().unwrap().shape(), shape);
+                    crossed += 1;
+                }
+            }
+        }
+    }
+    assert!(crossed >= DTYPES.len() * 6, "{crossed}");
 }

@@ -2,13 +2,13 @@
 
 use std::{
     ffi::c_int,
-    mem, thread,
+    thread,
     time::{Duration, Instant},
 };
 
 use dlport_std::pjrt::Buffer;
 
-use crate::bridges::{counted, held, orders, refused, spy_function, tensor};
+use crate::bridges::{counted, forget, held, orders, refused, spy_function, tensor};
 use crate::{Fault, SPY, compile, cpu, double, real, spied};
 
 /// How many of the spied plugin's objects this thread has made and not destroyed.
@@ -77,16 +77,36 @@ fn every_order_of_dropping_a_run_leaves_its_result_readable() {
 #[test]
 fn a_result_does_not_alias_an_argument_that_it_returns() {
     let device = cpu(&real());
-    let identity =
-        "func.func @main(%x: tensor<2xi32>) -> tensor<2xi32> { return %x : tensor<2xi32> }";
-    let (ours, releases) = counted(&[1, 2], &[2]);
-    let argument = Buffer::new(&device, &{ ours }).unwrap();
-    let outputs = compile(&device, identity)
-        .unwrap()
-        .run(&device, &[&{ argument }])
-        .unwrap();
-    eventually(|| releases.count() == 1);
-    assert_eq!(outputs[0].to_tensor().unwrap().to_string(), "[1, 2]");
+    for attribute in ["", "tf.aliasing_output = 0 : i32"] {
+        let identity = format!(
+            "func.func @main(%x: tensor<2xi32> {{{attribute}}}) -> tensor<2xi32> {{
+                return %x : tensor<2xi32>
+            }}"
+        );
+        let (ours, releases) = counted(&[1, 2], &[2]);
+        let argument = Buffer::new(&device, &{ ours }).unwrap();
+        let outputs = compile(&device, identity)
+            .unwrap()
+            .run(&device, &[&{ argument }])
+            .unwrap();
+        eventually(|| releases.count() == 1);
+        assert_eq!(outputs[0].to_tensor().unwrap().to_string(), "[1, 2]");
+    }
+}
+
+#[test]
+fn a_constant_result_is_not_the_programs_own_memory() {
+    let device = cpu(&real());
+    let constant = "func.func @main() -> tensor<2xi32> {
+        %x = stablehlo.constant dense<[1, 2]> : tensor<2xi32>
+        return %x : tensor<2xi32>
+    }";
+    let program = compile(&device, constant).unwrap();
+    let [first, second] =
+        [(); 2].map(|()| program.run(&device, &[]).unwrap()[0].to_tensor().unwrap());
+    drop(program);
+    assert_ne!(first.as_ptr(), second.as_ptr());
+    assert_eq!(first.to_string(), "[1, 2]");
 }
 
 #[test]
@@ -97,7 +117,7 @@ fn a_view_keeps_its_tensor_from_being_written_even_if_forgotten() {
     refused(ours.view_mut::<i32>(), "shared");
     drop(buffer);
     ours.view_mut::<i32>().unwrap();
-    mem::forget(Buffer::new(&device, &ours).unwrap());
+    forget(Buffer::new(&device, &ours).unwrap());
     refused(ours.view_mut::<i32>(), "shared");
 }
 

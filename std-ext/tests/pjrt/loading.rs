@@ -106,11 +106,11 @@ fn the_cpu_plugin_says_that_it_has_no_topology_by_name() {
 #[test]
 fn a_topology_by_name_is_ours_and_carries_every_kind_of_value() {
     let options = [
-        ("te\0xt", Value::String("a\0é".into())),
+        ("te\0xt", "a\0é".into()),
         ("int", Value::Int(i64::MIN)),
         ("ints", Value::Ints(vec![1, -2])),
         ("none", Value::Ints(Vec::new())),
-        ("float", Value::Float(0.5)),
+        ("float", 0.5.into()),
         ("flag", Value::Bool(true)),
     ];
     let topology = Topology::new(&spied(Fault::None).unwrap(), "sp\0y", &options).unwrap();

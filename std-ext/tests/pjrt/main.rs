@@ -12,7 +12,7 @@ mod programs;
 use std::ffi::c_int;
 
 use dlport_std::Error;
-use dlport_std::pjrt::{Client, Device, Executable, Plugin, Value};
+use dlport_std::pjrt::{Client, Device, Executable, Plugin};
 
 const SPY: &str = "DLPORT_PJRT_SPY";
 
@@ -44,7 +44,7 @@ fn spied(fault: Fault) -> Result<Plugin, Error> {
 
 /// The first device of a new client that has two.
 fn cpu(plugin: &Plugin) -> Device {
-    let client = Client::new(plugin, &[("cpu_device_count", Value::Int(2))]).unwrap();
+    let client = Client::new(plugin, &[("cpu_device_count", 2.into())]).unwrap();
     client.device(dlport_std::Device::CPU).unwrap()
 }
 

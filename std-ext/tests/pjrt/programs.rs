@@ -1,10 +1,10 @@
 //! Compiling and running StableHLO.
 
-use std::thread;
+use std::{os::unix::process::ExitStatusExt, thread};
 
 use dlport_std::pjrt::{Buffer, Status};
 
-use crate::bridges::{refused, tensor};
+use crate::bridges::{SIGABRT, refused, rerun_alone, tensor};
 use crate::{compile, cpu, double, real};
 
 #[test]
@@ -54,6 +54,7 @@ fn a_result_in_another_order_of_axes_keeps_its_values() {
     let program = compile(&device, double("2x3x4xi32", "", result)).unwrap();
     let argument = Buffer::new(&device, &tensor(&Vec::from_iter(0..24), &[2, 3, 4])).unwrap();
     let output = program.run(&device, &[&argument]).unwrap().remove(0);
+    assert_eq!(output.shape().unwrap(), [2, 3, 4]);
     let (view, copy) = (
         output.to_tensor().unwrap(),
         output.copy_to_tensor().unwrap(),
@@ -142,6 +143,8 @@ fn results_that_dlpack_cannot_describe_are_refused() {
         .unwrap()
         .run(&device, &[&x, &n])
         .unwrap();
+    assert_eq!(outputs[0].shape().unwrap(), [4]);
+    refused(outputs[1].shape(), "has no dtype");
     for (output, words) in outputs
         .iter()
         .zip(["axis 0 has a dynamic extent", "has no dtype"])
@@ -196,4 +199,68 @@ fn wrong_arguments_are_refused() {
         program.run(&stranger, &[&pair(&stranger)]),
         "compiled by another client",
     );
+}
+
+/// Compiled code takes each `bool` to be 0 or 1, and the plugin compares only sizes.
+#[test]
+fn a_parameter_that_cannot_be_checked_is_refused_unless_it_is_a_token() {
+    let device = cpu(&real());
+    let deep = format!(
+        "func.func @main(%x: tensor<{}i1>) {{ return }}",
+        "1x".repeat(65)
+    );
+    refused(compile(&device, deep), "parameter 0 is not a DLPack tensor");
+    let makes = "func.func @main() -> !stablehlo.token {
+        %t = stablehlo.after_all : !stablehlo.token
+        return %t : !stablehlo.token
+    }";
+    let takes = "func.func @main(%t: !stablehlo.token) { return }";
+    let [makes, takes] = [makes, takes].map(|it| compile(&device, it).unwrap());
+    let made = makes.run(&device, &[]).unwrap();
+    takes.run(&device, &[&made[0]]).unwrap();
+}
+
+/// The elements past a dynamic extent were never written.
+#[test]
+fn dynamic_and_static_extents_do_not_stand_for_each_other() {
+    let device = cpu(&real());
+    let bounded = "?xi32, #stablehlo.bounds<4>";
+    let shorten = format!(
+        "func.func @main(%x: tensor<4xi32>, %n: tensor<i32>) -> tensor<{bounded}> {{
+            %y = stablehlo.set_dimension_size %x, %n, dim = 0
+                : (tensor<4xi32>, tensor<i32>) -> tensor<{bounded}>
+            return %y : tensor<{bounded}>
+        }}"
+    );
+    let [x, n] = [tensor(&[1, 2, 3, 4], &[4]), tensor(&[2], &[])]
+        .map(|it| Buffer::new(&device, &it).unwrap());
+    let short = compile(&device, shorten).unwrap().run(&device, &[&x, &n]);
+    for (takes, argument) in [("4xi32", &short.unwrap()[0]), (bounded, &x)] {
+        let program = format!("func.func @main(%x: tensor<{takes}>) {{ return }}");
+        let program = compile(&device, program).unwrap();
+        refused(program.run(&device, &[argument]), "size");
+    }
+}
+
+/// Unwinding would free what the plugin may still be using.
+#[test]
+fn an_exception_ends_the_process_before_it_unwinds_a_caller() {
+    struct Witness;
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            println!("unwound");
+        }
+    }
+    if let Some(output) = rerun_alone("an_exception_ends") {
+        let printed = String::from_utf8_lossy(&output.stdout);
+        assert!(printed.ends_with("compiling\n"), "{output:?}");
+        assert_eq!(output.status.signal(), Some(SIGABRT));
+        return;
+    }
+    let (device, _witness) = (cpu(&real()), Witness);
+    println!("compiling");
+    let throws = r#"func.func @main(%x: tensor<3x5xi4>) -> (tensor<3x5xi4> {mhlo.layout_mode = "{0,1}"}) {
+        return %x : tensor<3x5xi4>
+    }"#;
+    let _ = compile(&device, throws);
 }
