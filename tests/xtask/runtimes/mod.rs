@@ -60,9 +60,7 @@ impl Bridge {
                     .env(spy, self.build_spy(&sh)?),
             )
         });
-        report.check(&format!("{name}: doctests"), || {
-            tools::quietly(cargo(&tools::shell()?, "test").args(["--doc", name]))
-        });
+        check_doctests(report, name);
         report.check(&format!("{name}: example"), || {
             let sh = tools::shell()?;
             let example = cargo(&sh, "run").args(["--example", name]).arg(library);
@@ -93,6 +91,24 @@ impl Bridge {
         ))?;
         Ok(spy)
     }
+}
+
+/// Those of the module, which takes its page of the manual as one of its own.
+fn check_doctests(report: &mut Report, module: &str) {
+    report.check(
+        &format!("{module}: doctests and the page's snippets"),
+        || {
+            let sh = tools::shell()?;
+            let listed = cargo(&sh, "test")
+                .args(["--doc", module, "--", "--list"])
+                .read()?;
+            ensure!(
+                listed.contains("::Manual"),
+                "the page is not among {listed}"
+            );
+            tools::quietly(cargo(&sh, "test").args(["--doc", module]))
+        },
+    );
 }
 
 /// With all three features, so that the runtimes share one build.

@@ -22,6 +22,7 @@ pub fn run(report: &mut Report) {
         return;
     };
     report.check("tvm-ffi: the bridge's tests", || test_bridge(&modules));
+    super::check_doctests(report, "tvm_ffi");
     report.check("tvm-ffi: the example", || run_example(&modules));
     report.check("tvm-ffi: Python calls the kernel", || test_kernel(&modules));
 }
@@ -64,6 +65,7 @@ fn build_modules() -> Result<PathBuf> {
         )
     };
     quietly(compile("peer.c", "peer.so"))?;
+    quietly(compile("half_loaded.c", "half_loaded.so"))?;
     for version in ["0.1.15", "0.1.17", "0.2.0", "1.1.16"] {
         let define = format!("-DVERSION={}", version.replace('.', ","));
         quietly(compile("version.c", &format!("version-{version}.so")).arg(define))?;
