@@ -5,7 +5,7 @@ use std::sync::PoisonError;
 use dlport::{Raw, capped};
 
 use super::{Buffer, dtype, ffi, storage::Storage};
-use crate::runtime::{Cause, c::list};
+use crate::runtime::Cause;
 use crate::{Error, MAX_RANK, Tensor, TensorView, tensor::Rights};
 
 impl Buffer {
@@ -106,13 +106,8 @@ impl Buffer {
         // SAFETY: the buffer is live, and the event is ours.
         unsafe { plugin.finish(call!(plugin, PJRT_Buffer_ReadyEvent { buffer })?.event) }?;
         let storage = self.storage()?;
-        // SAFETY: the buffer is a live array, and owns the list.
-        let dynamic = unsafe {
-            let found = call!(plugin, PJRT_Buffer_DynamicDimensionIndices { buffer })?;
-            list(found.dynamic_dim_indices, found.num_dynamic_dims)
-        };
         // Such an axis reports its bound, and the elements past its real extent were never written.
-        match dynamic.first() {
+        match storage.dynamic_axes.first() {
             Some(axis) => Err(format!("axis {axis} has a dynamic extent").into()),
             None => Ok(storage),
         }

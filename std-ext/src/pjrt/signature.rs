@@ -35,6 +35,8 @@ struct Shape {
     dimensions: Vec<i64>,
     #[prost(message, required, tag = 5)]
     layout: Layout,
+    #[prost(bool, repeated, tag = 6)]
+    is_dynamic_dimension: Vec<bool>,
 }
 
 #[derive(Message)]
@@ -47,10 +49,15 @@ struct Layout {
 const TUPLE: i32 = 13;
 const TOKEN: i32 = 17;
 
-/// The layout of each parameter but a token, which holds nothing. It is empty if the plugin does not
-/// tell.
+/// Each parameter but a token, which holds nothing. It is empty if the plugin does not tell.
 #[derive(Debug, Default)]
-pub(super) struct Signature(Vec<Option<TensorLayout>>);
+pub(super) struct Signature(Vec<Option<Parameter>>);
+
+#[derive(Debug)]
+struct Parameter {
+    layout: TensorLayout,
+    dynamic_axes: Vec<usize>,
+}
 
 impl Signature {
     /// # Safety
@@ -93,10 +100,10 @@ impl Signature {
 
         let module = HloModuleWithConfig::decode(&*code)?.hlo_module;
         let parameters = module.host_program_shape.parameters.iter().enumerate();
-        let layouts = parameters.map(|(index, shape)| {
-            (shape.to_layout()).map_err(|cause| format!("parameter {index} {cause}"))
+        let parameters = parameters.map(|(index, shape)| {
+            (shape.to_parameter()).map_err(|cause| format!("parameter {index} {cause}"))
         });
-        Ok(Self(layouts.collect::<Result<_, _>>()?))
+        Ok(Self(parameters.collect::<Result<_, _>>()?))
     }
 
     /// Checks an argument, whose layout is asked for only if there is something to check.
@@ -104,7 +111,16 @@ impl Signature {
         let Some(Some(expected)) = self.0.get(index) else {
             return Ok(());
         };
-        let found = argument.storage()?.layout;
+        let found = argument.storage()?;
+        // The CPU plugin ends the process on these.
+        if found.dynamic_axes != expected.dynamic_axes {
+            return Err(format!(
+                "argument {index} has the dynamic axes {:?}, but the program takes {:?}",
+                found.dynamic_axes, expected.dynamic_axes
+            )
+            .into());
+        }
+        let (found, expected) = (found.layout, &expected.layout);
         let mut axes = (found.shape().iter()).zip(found.strides().iter().zip(expected.strides()));
         if (found.dtype(), found.shape()) == (expected.dtype(), expected.shape())
             && (found.is_empty() || axes.all(|(&extent, (a, b))| extent == 1 || a == b))
@@ -118,14 +134,20 @@ impl Signature {
 
 impl Shape {
     /// What has no layout could not be checked, and any byte might then pass for a `bool`.
-    fn to_layout(&self) -> Result<Option<TensorLayout>, String> {
+    fn to_parameter(&self) -> Result<Option<Parameter>, String> {
         let dtype = match self.element_type {
             TOKEN => return Ok(None),
             TUPLE => return Err("is a tuple, which no buffer can be".into()),
             other => dtype::from_primitive_type(other)
                 .ok_or_else(|| format!("has XLA's type {other}, which has no dtype"))?,
         };
-        let layout = dense_layout(dtype, &self.dimensions, &self.layout.minor_to_major);
-        (layout.map(Some)).map_err(|cause| format!("is not a DLPack tensor: {cause}"))
+        let layout = dense_layout(dtype, &self.dimensions, &self.layout.minor_to_major)
+            .map_err(|cause| format!("is not a DLPack tensor: {cause}"))?;
+        let axes = self.is_dynamic_dimension.iter().enumerate();
+        let dynamic_axes = axes.filter_map(|(axis, is)| is.then_some(axis)).collect();
+        Ok(Some(Parameter {
+            layout,
+            dynamic_axes,
+        }))
     }
 }

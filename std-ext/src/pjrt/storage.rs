@@ -12,6 +12,8 @@ pub(super) struct Storage<'a> {
     pub(super) layout: TensorLayout,
     pub(super) minor_to_major: &'a [i64],
     pub(super) tiled: bool,
+    /// The axes whose extent in `layout` is only a bound.
+    pub(super) dynamic_axes: &'a [usize],
 }
 
 impl Buffer {
@@ -38,7 +40,7 @@ impl Buffer {
 
     pub(super) fn storage(&self) -> Result<Storage<'_>, Cause> {
         let (plugin, buffer) = (self.plugin(), self.0.raw);
-        // SAFETY: the buffer is live and owns both lists, and the union is read as its type says.
+        // SAFETY: the buffer is live and owns the lists, and the union is read as its type says.
         unsafe {
             // First, because asking a token about its axes ends the process.
             let element_type = call!(plugin, PJRT_Buffer_ElementType { buffer })?.r#type;
@@ -52,10 +54,12 @@ impl Buffer {
                 stored.tiled.minor_to_major,
                 stored.tiled.minor_to_major_size,
             );
+            let dynamic = call!(plugin, PJRT_Buffer_DynamicDimensionIndices { buffer })?;
             Ok(Storage {
                 layout: dense_layout(dtype, list(dims.dims, dims.num_dims), minor_to_major)?,
                 minor_to_major,
                 tiled: stored.tiled.num_tiles != 0,
+                dynamic_axes: list(dynamic.dynamic_dim_indices, dynamic.num_dynamic_dims),
             })
         }
     }

@@ -218,6 +218,8 @@ fn a_parameter_that_cannot_be_checked_is_refused_unless_it_is_a_token() {
     let [makes, takes] = [makes, takes].map(|it| compile(&device, it).unwrap());
     let made = makes.run(&device, &[]).unwrap();
     takes.run(&device, &[&made[0]]).unwrap();
+    let byte = Buffer::new(&device, &tensor(&[2u8], &[])).unwrap();
+    refused(takes.run(&device, &[&byte]), "size");
 }
 
 /// The elements past a dynamic extent were never written.
@@ -238,7 +240,7 @@ fn dynamic_and_static_extents_do_not_stand_for_each_other() {
     for (takes, argument) in [("4xi32", &short.unwrap()[0]), (bounded, &x)] {
         let program = format!("func.func @main(%x: tensor<{takes}>) {{ return }}");
         let program = compile(&device, program).unwrap();
-        refused(program.run(&device, &[argument]), "size");
+        refused(program.run(&device, &[argument]), "has the dynamic axes");
     }
 }
 
