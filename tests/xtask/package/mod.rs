@@ -1,0 +1,45 @@
+//! The `package` suite: both crates as someone outside the checkout gets them.
+
+mod archives;
+mod cost;
+mod features;
+mod project;
+
+use anyhow::{Result, ensure};
+use dlport_tests::report::Report;
+use dlport_tests::tools::{self, quietly};
+use project::Project;
+use xshell::{TempDir, cmd};
+
+pub fn run(report: &mut Report) {
+    if let Some(outside) = report.check("a folder outside the checkout", outside) {
+        let outside = outside.path();
+        archives::run(report, outside);
+        report.check("handoff, from a git URL", || {
+            let (sh, repository) = (tools::shell()?, outside.join("repository"));
+            // A commit of the working tree, so that uncommitted changes are tested too.
+            quietly(cmd!(sh, "git init {repository}"))?;
+            let git = || cmd!(sh, "git --git-dir {repository}/.git --work-tree .");
+            quietly(git().args(["add", "--all"]))?;
+            let author = ["-c", "user.name=xtask", "-c", "user.email="];
+            quietly(
+                git()
+                    .args(author)
+                    .args(["commit", "--no-gpg-sign", "-m", "Snapshot"]),
+            )?;
+
+            let url = format!("file://{}", repository.display());
+            Project::new(outside, "from-git", &["dlport-std", "--git", &url])?
+                .run_handoff(&tools::root().join("std-ext"))
+        });
+        cost::run(report, outside);
+    }
+    features::run(report);
+}
+
+fn outside() -> Result<TempDir> {
+    let folder = tools::shell()?.create_temp_dir()?;
+    let inside = folder.path().starts_with(tools::root());
+    ensure!(!inside, "TMPDIR lies in the checkout");
+    Ok(folder)
+}
