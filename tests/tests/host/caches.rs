@@ -71,6 +71,7 @@ fn hooks_run_for_each_loan_but_not_for_parts_of_a_standing_one() {
     cache.is_broken.store(false, Relaxed);
     assert_eq!(ticket.wait(NOW).unwrap().unwrap().count(), 1);
     assert_eq!(cache.take(), [-512, -512]);
+    link.keep_lending();
 }
 
 fn recorded() -> (Link, Region, Recorder) {
@@ -101,6 +102,7 @@ fn any_view_of_a_standing_import_is_a_part() {
         assert!(link.finish(ticket, call).status().is_ok());
         assert_eq!(cache.take().len(), cleans, "{values:?}");
     }
+    link.keep_lending();
 }
 
 #[test]
@@ -124,6 +126,7 @@ fn a_frame_that_dma_fills_is_lent_in_place() {
     assert_eq!(cache.take(), [-512, -512]);
     let (_ticket, mut call) = link.lend(Call::new(b"").read(&frame, None));
     assert_eq!(read(&call.take().unwrap()), [0, 9]);
+    link.keep_lending();
 }
 
 #[test]

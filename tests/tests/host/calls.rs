@@ -137,6 +137,7 @@ fn a_tensor_that_crossed_dlpack_is_lent_if_it_has_no_gaps() {
     let gaps = Call::new(b"").read(&import.slice(0, .., 2).unwrap(), None);
     let kind = link.host.submit(gaps).unwrap_err().error().kind();
     assert_eq!(kind, ErrorKind::NotContiguous { axis: 0, stride: 2 });
+    link.keep_lending();
 }
 
 #[test]
@@ -150,6 +151,7 @@ fn a_tensor_that_crossed_dlpack_is_written_once_it_is_known_to_be_exclusive() {
     unsafe { output.assume_exclusive() };
     let (_ticket, mut call) = link.lend(Call::new(b"").write(output, None));
     assert_eq!(call.take().unwrap().as_mut_slice::<u8>().unwrap(), [1]);
+    link.keep_lending();
 }
 
 #[test]

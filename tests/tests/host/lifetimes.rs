@@ -35,6 +35,7 @@ fn a_forgotten_ticket_keeps_its_tensors() {
     assert_eq!(room(&region), 3);
     let kind = region.unmap().unwrap_err().error().kind();
     assert_eq!(kind, ErrorKind::RegionInUse { id: 0 });
+    link.keep_lending();
 }
 
 #[test]
@@ -134,4 +135,5 @@ fn a_dead_borrower_is_disconnected() {
     assert_eq!(ticket.state(), Some(LoanState::Quarantined));
     let refused = link.host.submit(Call::new(b"")).unwrap_err();
     assert_eq!(refused.error().kind(), ErrorKind::NotConnected);
+    link.keep_lending();
 }

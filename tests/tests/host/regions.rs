@@ -108,4 +108,5 @@ fn data_in_the_file_is_taken_where_it_lies() {
     assert_eq!((large.as_ptr().addr() % 256, room(&region)), (0, 1));
     let (_ticket, mut call) = link.lend(Call::new(b"").write(found, None));
     assert_eq!(read(&call.take().unwrap()), [0, 0, 5]);
+    link.keep_lending();
 }

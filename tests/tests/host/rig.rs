@@ -103,6 +103,11 @@ impl Link {
         ticket.wait(NOW).unwrap().expect("the reply arrives")
     }
 
+    /// Ends a test that has loans out. Dropping the host would leak them, as it must.
+    pub fn keep_lending(self) {
+        forever(self);
+    }
+
     /// Writes as the borrower's hardware would.
     pub fn poke(&self, offset: u64, byte: u8) {
         self.file.write_all_at(&[byte], offset).unwrap();

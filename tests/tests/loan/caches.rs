@@ -5,6 +5,7 @@ use std::{cell::RefCell, ptr::NonNull, rc::Rc};
 
 use dlport::loan::{Cache, Status};
 use dlport::{Error, ErrorKind};
+use dlport_tests::forever;
 
 use crate::rig::{self, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, kind};
 
@@ -120,6 +121,8 @@ fn cached_rig(bus: &Rc<RefCell<Bus>>) -> (Rig<WriteBack>, WriteBack) {
         WriteBack::new("lender", bus),
         WriteBack::new("borrower", bus),
     );
+    // An end that is dropped with its region in use leaks the hooks, as it must.
+    forever((ours.clone(), theirs.clone()));
     // In the first line is a byte that the processor wrote before, and in the second is one from the
     // borrower of an earlier run.
     // SAFETY: the byte is in the lender's memory, which is not yet registered.

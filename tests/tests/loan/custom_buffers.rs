@@ -4,6 +4,7 @@ use std::{fmt, ptr::NonNull, sync::Arc};
 
 use dlport::ErrorKind;
 use dlport::loan::{Cache, Coherent, Lend};
+use dlport_tests::forever;
 
 use crate::rig::{self, Lines, MESSAGE_LEN, REGION, REGION_LEN, Rig, bytes, kind};
 
@@ -143,7 +144,7 @@ fn a_dropped_lender_drops_only_the_buffers_that_are_home() {
 
     for (answered, handles) in [(false, 2), (true, 1)] {
         let mut rig = Rig::<_, Counted>::with(Coherent, Coherent);
-        let (count, mut out) = (Arc::new(()), [0; MESSAGE_LEN]);
+        let (count, mut out) = (forever(Arc::new(())), [0; MESSAGE_LEN]);
         let piece = Piece {
             memory: NonNull::slice_from_raw_parts(rig.memory, 1),
             exclusive: true,
@@ -158,7 +159,7 @@ fn a_dropped_lender_drops_only_the_buffers_that_are_home() {
             rig.pump();
         }
         drop(rig);
-        assert_eq!(Arc::strong_count(&count), handles);
+        assert_eq!(Arc::strong_count(count), handles);
     }
 }
 

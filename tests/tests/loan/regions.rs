@@ -113,7 +113,7 @@ fn a_dropped_endpoint_drops_an_owner_only_if_its_memory_is_unused() {
         ("let go", (true, false)),
         ("freed", (false, false)),
     ] {
-        let (memory, owners) = (rig::memory(), [Arc::new(()), Arc::new(())]);
+        let (memory, owners) = (rig::memory(), forever([Arc::new(()), Arc::new(())]));
         let mut table = Table::new();
         let mut borrower: Borrower<_> = Borrower::new(LINK, epoch(1), MESSAGE_LEN, &mut table);
         let mut lender: Lender<_> = Lender::new(LINK, epoch(1));
