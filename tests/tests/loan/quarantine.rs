@@ -116,6 +116,15 @@ fn an_early_notice_of_a_crash_bars_that_borrower() {
 }
 
 #[test]
+fn a_borrower_that_lost_its_count_is_told_so_after_a_disconnect() {
+    let mut rig = Rig::new();
+    rig.lender.disconnect(rig::epoch(20));
+    rig.restart_borrower(1);
+    let stale = ErrorKind::StaleEpoch { epoch: 1 };
+    assert_eq!(rig.pump(), [stale, ErrorKind::EpochReused { epoch: 20 }]);
+}
+
+#[test]
 fn a_release_leaves_the_loans_of_later_borrowers_in_quarantine() {
     let mut rig = Rig::new();
     for epoch in 20..24 {

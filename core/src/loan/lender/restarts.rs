@@ -22,6 +22,8 @@ impl<
         self.link
             .check_own(header.lender, header.sequence != 0 && !self.confirmed)?;
         if header.borrower <= self.given_up {
+            // A hello tells an older borrower the epoch to exceed. Any other would answer it, for ever.
+            self.link.greeting_due |= (1..self.link.peer).contains(&header.borrower);
             return Err(ErrorKind::StaleEpoch {
                 epoch: header.borrower,
             }
