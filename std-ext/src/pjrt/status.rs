@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-/// A failure that a plugin reported. [`Error::downcast_ref`] finds it.
+/// A failure that a plugin reported.
+/// [`Error::downcast_ref`](crate::Error::downcast_ref) finds it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Status {
     pub(super) code: u32,

@@ -96,7 +96,7 @@ impl Bridge {
 /// Those of the module, which takes its page of the manual as one of its own.
 fn check_doctests(report: &mut Report, module: &str) {
     report.check(
-        &format!("{module}: doctests and the page's snippets"),
+        &format!("{}: doctests and the page", module.replace('_', "-")),
         || {
             let sh = tools::shell()?;
             let listed = cargo(&sh, "test")
