@@ -114,8 +114,11 @@ fn contain<R>(run: impl FnOnce() -> R) -> Result<R, String> {
         let formatted = payload.downcast_ref().map(String::as_str);
         let message = formatted.or_else(|| payload.downcast_ref().copied());
         let message = message.unwrap_or("no message").to_owned();
-        // The payload's own `Drop` may panic.
-        let _ = catch_unwind(AssertUnwindSafe(|| drop(payload))).map_err(mem::forget);
+        // The payload's own `Drop` may panic, and so may that of any next one but a message.
+        match catch_unwind(AssertUnwindSafe(|| drop(payload))) {
+            Err(next) if !(next.is::<&str>() || next.is::<String>()) => mem::forget(next),
+            _ => {}
+        }
         message
     })
 }

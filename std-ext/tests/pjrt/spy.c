@@ -48,7 +48,12 @@ static _Thread_local PJRT_Client *hidden;
 static _Thread_local const PJRT_NamedValue *options;
 static _Thread_local size_t option_count;
 
-static void *duplicate(const void *bytes, size_t size) { return memcpy(malloc(size + 1), bytes, size); }
+// A copy that lasts for good, in a leak detector's reach.
+static void *duplicate(const void *bytes, size_t size) {
+    static void *volatile kept[256];
+    static _Atomic unsigned count;
+    return kept[count++ % 256] = memcpy(malloc(size + 1), bytes, size);
+}
 
 static PJRT_Error *create_topology(PJRT_TopologyDescription_Create_Args *args) {
     if (args->topology_name_size != 4 || memcmp(args->topology_name, "sp\0y", 4))
