@@ -134,7 +134,8 @@ impl Array {
     /// As for [`raw_view_mut`](Self::raw_view_mut) and [`Tensor::view`].
     ///
     /// # Safety
-    /// As for [`view`](Self::view), and nothing else may read the memory while the view lives.
+    /// As for [`view`](Self::view), and nothing else may read the memory while the view lives. The
+    /// memory must really be writable: PyTorch marks no tensor read-only, even one over `bytes`.
     pub unsafe fn view_mut<T: Element>(&mut self) -> Result<TensorViewMut<'_, T>, Error> {
         // SAFETY: `self` is borrowed exclusively, and the rest is the caller's promise.
         let view = unsafe { self.claim_to_write() }?.typed();
