@@ -5,6 +5,7 @@ use core::mem::offset_of;
 use super::*;
 
 /// Picks a figure: for 64-bit targets, for 32-bit ones, and for those of them that align `i64` to 4.
+#[allow(dead_code, reason = "Rust 1.88 overlooks uses in `const _`")]
 const fn by_target(wide: usize, narrow: usize, packed: usize) -> usize {
     match (size_of::<usize>(), align_of::<i64>()) {
         (8, _) => wide,

@@ -116,7 +116,11 @@ unsafe fn stream<T: Tile>(plane: &Plane<'_>, at: Cursor) {
             }
         }
     }
-    _mm_sfence();
+    #[allow(unused_unsafe, reason = "safe only in a later Rust than our minimum")]
+    // SAFETY: every x86-64 has SSE.
+    unsafe {
+        _mm_sfence();
+    }
 }
 
 /// Transposes a line of each source row along `x` into rows of `pitch` bytes.
