@@ -146,7 +146,8 @@ impl<'a, const N: usize> View<'a, Raw, N> {
     ///
     /// # Safety
     /// For `'a`, the elements must be live and initialised on `device`, within one allocation, and
-    /// nobody may write them.
+    /// nobody may write them. A view that is used only for its description (the accessors, `check`,
+    /// the pointers, `export_unchecked`) asks nothing of the elements.
     #[inline]
     pub unsafe fn from_raw_parts(
         data: *const c_void,
