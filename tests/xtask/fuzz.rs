@@ -1,0 +1,185 @@
+//! Runs the fuzz targets under AddressSanitizer: briefly from a fixed seed, or for as long as asked.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
+use dlport_tests::{report::Report, tools};
+use xshell::{Cmd, Shell, cmd};
+
+const CARGO_FUZZ: &str = "cargo-fuzz@0.13.2";
+
+/// Any bytes are a list of choices, so random ones start a run deeper than libFuzzer's empty input.
+const STARTING_INPUTS: usize = 500;
+
+struct Target {
+    name: &'static str,
+    /// How many inputs a brief run tries.
+    runs: u32,
+    /// The longest input, in bytes.
+    max_len: usize,
+    /// What a run must say that it has reached, or it was too shallow to count.
+    landmarks: &'static [&'static str],
+}
+
+const TARGETS: [Target; 6] = [
+    Target {
+        name: "import",
+        runs: 60_000,
+        max_len: 384,
+        landmarks: &["strided elements", "a made-up address"],
+    },
+    Target {
+        name: "views",
+        runs: 7_000,
+        max_len: 96,
+        landmarks: &["a chain of six"],
+    },
+    Target {
+        name: "copy",
+        runs: 3_000,
+        max_len: 128,
+        landmarks: &["a copy of 8 MiB"],
+    },
+    Target {
+        name: "names",
+        runs: 50_000,
+        max_len: 48,
+        landmarks: &["a padded vector", "a device"],
+    },
+    Target {
+        name: "wire",
+        runs: 15_000,
+        max_len: 512,
+        landmarks: &[
+            "a part of a standing loan",
+            "a reply",
+            "a frame after a damaged one",
+        ],
+    },
+    Target {
+        name: "loans",
+        runs: 6_000,
+        max_len: 512,
+        landmarks: &[
+            "a finished call with a part",
+            "a lost call",
+            "a loan back from quarantine",
+        ],
+    },
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The one target to run.
+    #[arg(value_parser = PossibleValuesParser::new(TARGETS.map(|target| target.name)))]
+    target: Option<String>,
+    /// Run each target this long, from a fresh seed and the corpus of earlier such runs.
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    seconds: Option<u32>,
+}
+
+pub fn run(report: &mut Report, options: &Options) {
+    let Some(tool) = report.check("install cargo-fuzz", install) else {
+        return;
+    };
+    report.check("clippy on the fuzz targets", lint);
+    let only = options.target.as_deref();
+    let built = report.check("build the fuzz targets", || {
+        tools::quietly(cargo_fuzz(&tools::shell()?, &tool, "build")?.args(only))
+    });
+    for target in TARGETS.iter().filter(|_| built.is_some()) {
+        if only.is_none_or(|name| name == target.name) {
+            report.check(&format!("fuzz {}", target.name), || {
+                fuzz(&tool, target, options.seconds)
+            });
+        }
+    }
+}
+
+fn install() -> Result<PathBuf> {
+    // libFuzzer is C++, and a finding's stack needs the symbolizer.
+    tools::apt(&["g++", "llvm"])?;
+    let sh = tools::shell()?;
+    let root = tools::cached("cargo-fuzz", &[CARGO_FUZZ], |root| {
+        // It only starts other programs, so optimising it would be time lost.
+        let install = cmd!(
+            sh,
+            "cargo install --debug --locked --root {root} {CARGO_FUZZ}"
+        );
+        tools::quietly(install.env("CARGO_PROFILE_DEV_DEBUG", "0"))
+    })?;
+    Ok(root.join("bin/cargo-fuzz"))
+}
+
+fn lint() -> Result<()> {
+    let (sh, build) = (tools::shell()?, tools::scratch("fuzz/build")?);
+    let clippy = cmd!(
+        sh,
+        "cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir {build} -- -D warnings"
+    );
+    // Nothing is linked, so libFuzzer need not be compiled a second time.
+    tools::quietly(clippy.env("CUSTOM_LIBFUZZER_PATH", "./libunused.a"))
+}
+
+fn cargo_fuzz<'s>(sh: &'s Shell, tool: &Path, verb: &str) -> Result<Cmd<'s>> {
+    let build = tools::scratch("fuzz/build")?;
+    let command = cmd!(
+        sh,
+        "{tool} {verb} --sanitizer address --debug-assertions --target-dir {build}"
+    );
+    // Sanitizers are not stable yet.
+    Ok(command.env("RUSTC_BOOTSTRAP", "1"))
+}
+
+fn fuzz(tool: &Path, target: &Target, seconds: Option<u32>) -> Result<()> {
+    let (sh, name) = (tools::shell()?, target.name);
+    let (corpus, limits) = match seconds {
+        Some(seconds) => ("corpus", vec![format!("-max_total_time={seconds}")]),
+        None => {
+            sh.remove_path(tools::scratch(&format!("fuzz/brief/{name}"))?)?;
+            (
+                "brief",
+                vec!["-seed=1".into(), format!("-runs={}", target.runs)],
+            )
+        }
+    };
+    let corpus = tools::scratch(&format!("fuzz/{corpus}/{name}"))?;
+    let mut rng = fastrand::Rng::with_seed(1);
+    for number in 0..STARTING_INPUTS {
+        let mut input = vec![0; rng.usize(1..=target.max_len)];
+        rng.fill(&mut input);
+        sh.write_file(corpus.join(format!("start-{number}")), input)?;
+    }
+    // libFuzzer replays every folder before it starts, and writes only to the first.
+    let kept = Some(tools::root().join("fuzz/regressions").join(name)).filter(|kept| kept.exists());
+    let findings = tools::scratch(&format!("fuzz/findings/{name}"))?;
+    let output = (cargo_fuzz(&sh, tool, "run")?
+        .arg(name)
+        .arg(corpus)
+        .args(kept))
+    .args(["--", "-len_control=0", "-timeout=60", "-reload=0"])
+    .arg(format!("-max_len={}", target.max_len))
+    .arg(format!("-artifact_prefix={}/", findings.display()))
+    .args(limits)
+    .quiet()
+    .ignore_status()
+    .output()?;
+    let log = String::from_utf8_lossy(&output.stderr);
+    let is_progress = |line: &&str| line.starts_with('#') || line.contains("NEW_FUNC");
+    let (progress, rest): (Vec<_>, Vec<_>) = log.lines().partition(is_progress);
+    ensure!(
+        output.status.success(),
+        "{}\nOnce that is mended, keep its input in fuzz/regressions/{name}/.",
+        rest.join("\n")
+    );
+    for landmark in target.landmarks {
+        ensure!(
+            rest.contains(&&*format!("reached {landmark}")),
+            "it never reached {landmark}"
+        );
+    }
+    let totals = progress.iter().find(|line| line.contains("DONE"));
+    eprintln!("       {}", totals.context("libFuzzer gave no totals")?);
+    Ok(())
+}
