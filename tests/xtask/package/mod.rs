@@ -5,6 +5,8 @@ mod cost;
 mod features;
 mod project;
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use dlport_tests::report::Report;
 use dlport_tests::tools::{self, quietly};
@@ -12,8 +14,7 @@ use project::Project;
 use xshell::{TempDir, cmd};
 
 pub fn run(report: &mut Report) {
-    if let Some(outside) = report.check("a folder outside the checkout", outside) {
-        let outside = outside.path();
+    if let Some((_guard, outside)) = &report.check("a folder outside the checkout", outside) {
         archives::run(report, outside);
         report.check("handoff, from a git URL", || {
             let (sh, repository) = (tools::shell()?, outside.join("repository"));
@@ -37,9 +38,15 @@ pub fn run(report: &mut Report) {
     features::run(report);
 }
 
-fn outside() -> Result<TempDir> {
-    let folder = tools::shell()?.create_temp_dir()?;
-    let inside = folder.path().starts_with(tools::root());
-    ensure!(!inside, "TMPDIR lies in the checkout");
-    Ok(folder)
+/// Its name is new each time: cargo caches the packaged core under the path that it came from, and
+/// would verify `dlport-std` against an earlier run's.
+fn outside() -> Result<(TempDir, PathBuf)> {
+    let sh = tools::shell()?;
+    let guard = sh.create_temp_dir()?;
+    let folder = sh.create_dir(guard.path().join(fastrand::u64(..).to_string()))?;
+    ensure!(
+        !folder.starts_with(tools::root()),
+        "TMPDIR lies in the checkout"
+    );
+    Ok((guard, folder))
 }
