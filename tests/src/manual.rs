@@ -14,3 +14,6 @@ struct LoansOnAHost;
 
 #[doc = include_str!("../../docs/relayout.md")]
 struct Relayout;
+
+#[doc = include_str!("../../docs/errors.md")]
+struct Errors;

@@ -19,16 +19,6 @@ pub fn run(report: &mut Report) {
         report.check(name, || test(&["--test", name]));
     }
     report.check("examples", || test(&["--doc", "adapters"]));
-    // Candle is left out: a second feature set would compile its 150 dependencies again.
-    for (_, feature, _) in ADAPTERS.iter().filter(|(name, ..)| *name != "candle") {
-        report.check(&format!("{feature} alone"), || {
-            let sh = shell()?;
-            tools::quietly(cmd!(
-                sh,
-                "cargo clippy --locked -p dlport-std --features {feature} -- -D warnings"
-            ))
-        });
-    }
 }
 
 fn shell() -> Result<Shell> {

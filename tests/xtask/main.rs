@@ -2,10 +2,11 @@
 
 mod abi;
 mod adapters;
+mod api;
 mod bench;
 mod boards;
-mod features;
 mod loans;
+mod package;
 mod python;
 mod replay;
 mod runtimes;
@@ -26,8 +27,14 @@ enum Suite {
     Replay { file: PathBuf },
     /// Check the ABI against the real header, and exchange tensors with C.
     Abi,
-    /// Build the core under each choice of features.
-    Features,
+    /// Package both crates, use them from a new project, and check each feature and the oldest Rust.
+    Package,
+    /// Compare the public API and the error numbers with their listings in `docs/`.
+    Api {
+        /// Rewrite the listings.
+        #[arg(long)]
+        write: bool,
+    },
     /// Run the core on emulated boards and in a Linux kernel.
     Targets,
     /// Hold flash and stack to their budgets.
@@ -54,7 +61,8 @@ fn main() -> ExitCode {
     match &suite {
         Suite::Replay { file } => replay::run(&mut report, file),
         Suite::Abi => abi::run(&mut report),
-        Suite::Features => features::run(&mut report),
+        Suite::Package => package::run(&mut report),
+        Suite::Api { write } => api::run(&mut report, *write),
         Suite::Targets => {
             targets::run(&mut report);
             vector::run(&mut report);
