@@ -5,11 +5,13 @@ mod adapters;
 mod api;
 mod bench;
 mod boards;
+mod fuzz;
 mod loans;
 mod package;
 mod python;
 mod replay;
 mod runtimes;
+mod sanitize;
 mod size;
 mod targets;
 mod vector;
@@ -53,6 +55,10 @@ enum Suite {
     Adapters,
     /// Exchange tensors with TVM-FFI, oneDNN and PJRT.
     Runtimes,
+    /// Fuzz the library against independent oracles.
+    Fuzz(fuzz::Options),
+    /// Run the tests under AddressSanitizer and ThreadSanitizer, and the hand-overs under loom.
+    Sanitize,
 }
 
 fn main() -> ExitCode {
@@ -73,6 +79,8 @@ fn main() -> ExitCode {
         Suite::Python => python::run(&mut report),
         Suite::Adapters => adapters::run(&mut report),
         Suite::Runtimes => runtimes::run(&mut report),
+        Suite::Fuzz(options) => fuzz::run(&mut report, options),
+        Suite::Sanitize => sanitize::run(&mut report),
     }
     match suite {
         // Standard output holds nothing but JSON.
