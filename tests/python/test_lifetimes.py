@@ -147,6 +147,31 @@ def test_an_owner_that_uses_python_may_be_left_for_the_interpreters_exit(where):
     assert (finished.returncode, finished.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("failing", ["len(make())", "[make(), 1 / 0]"])
+def test_an_owner_that_uses_python_may_be_dropped_while_an_exception_is_pending(failing):
+    finished = run_python(f"""
+        import dlport_check as rust
+        make = lambda: rust.tensor_calling(lambda: print("dropped"))
+        try:
+            {failing}
+        except (TypeError, ZeroDivisionError):
+            print("caught")
+    """)
+    assert (finished.returncode, finished.stdout) == (0, "dropped\ncaught\n")
+
+
+@pytest.mark.parametrize(
+    "dropping",
+    ["rust.drop_at_exit(ours)", "gc.get_referents(rust.DropsWhenTraversed(ours))"],
+)
+def test_a_tensor_that_came_back_to_rust_leaks_where_python_cannot_run(dropping):
+    finished = run_python(f"""
+        import dlport_check as rust, gc
+        {dropping.replace("ours", "rust.tensor_calling(lambda: print('ran'))")}
+    """)
+    assert finished.returncode == 0 and "ran" not in finished.stdout, finished.stderr
+
+
 def test_no_deleter_runs_while_the_cycle_collector_traverses():
     calls = []
     holder = rust.DropsWhenTraversed(rust.careless_capsule(lambda: calls.append(1)))

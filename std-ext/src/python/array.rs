@@ -7,7 +7,10 @@ use pyo3::prelude::*;
 
 use super::errors::{Obstacle, refusal};
 use super::memory::{Access, Keeper, Memory};
-use super::{claims::Claim, owner::PythonOwner};
+use super::{
+    claims::Claim,
+    owner::{PythonOwner, RustOwner},
+};
 use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
 
 /// A validated tensor from Python: any object with `__dlpack__`, or a bare capsule.
@@ -91,7 +94,7 @@ impl Array {
             tensor.layout(),
         );
         let keeper = Keeper::Rust {
-            _owner: Box::new(tensor),
+            _owner: RustOwner::new(Box::new(tensor)),
         };
         // SAFETY: the tensor keeps its own elements live, and the caller vouches for the access.
         Self::new(unsafe { Memory::new(base_ptr, device, &layout, access, keeper) })
@@ -132,10 +135,10 @@ impl Array {
         self.memory.first
     }
 
-    /// Whether the producer rules out its use as an output: it is marked read-only, is a copy, or
-    /// came in a legacy capsule, which cannot say.
-    pub fn is_read_only(&self) -> bool {
-        self.memory.access != Access::Writable
+    /// Whether the producer allows its use as an output. It does not if the array is marked
+    /// read-only, is a copy, or came in a legacy capsule, which cannot say.
+    pub fn can_be_output(&self) -> bool {
+        self.memory.access == Access::Writable
     }
 
     /// Checks the description, and reads no element.

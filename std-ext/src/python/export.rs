@@ -4,7 +4,7 @@ use dlport::{Flags, Managed};
 use pyo3::prelude::*;
 
 use super::capsule::{Named, Watched};
-use super::{Array, memory::Memory, owner::ExportOwner, witness::Witness};
+use super::{Array, memory::Memory, witness::Witness};
 use crate::{TensorLayout, TensorView};
 
 impl Memory {
@@ -40,7 +40,7 @@ impl Array {
     pub(super) unsafe fn share<A: Named>(&self, flags: Flags) -> PyResult<Watched<A>> {
         let export = || {
             let layout = self.memory.plain_layout()?;
-            let owner = (Witness::new(), ExportOwner::new(self.memory.clone()));
+            let owner = (Witness::new(), self.memory.clone());
             let witness = owner.0.number();
             // SAFETY: the layout addresses the same elements, which the owner keeps live and the
             // view only describes. The caller vouches for the flags.

@@ -5,7 +5,7 @@ use std::{ffi::c_void, sync::Arc};
 use dlport::{DType, Device, capped};
 
 use super::claims::Footprint;
-use super::owner::PythonOwner;
+use super::owner::{PythonOwner, RustOwner};
 use crate::{Tensor, TensorLayout, tensor::Rights};
 
 /// What Python may be given of the memory.
@@ -24,7 +24,7 @@ pub(super) enum Access {
 
 pub(super) enum Keeper {
     Python(PythonOwner),
-    Rust { _owner: Box<Tensor> },
+    Rust { _owner: RustOwner<Box<Tensor>> },
 }
 
 /// A layout of any rank cap, so that an ordinary import does not pay for 64 axes.

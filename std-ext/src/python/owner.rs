@@ -44,18 +44,19 @@ fn if_python_can_run(delete: impl FnOnce()) {
     }
 }
 
-/// What an export owns. A consumer drops it, and it may hold a `Py` or call `Python::attach`.
+/// Owns a tensor from Rust. Python or a consumer drops it, and it may hold a `Py` or call
+/// `Python::attach`.
 ///
 /// Only on a thread that Python knows can pyo3's count be wrong, so no other waits for the GIL.
-pub(super) struct ExportOwner<T>(ManuallyDrop<T>);
+pub(super) struct RustOwner<T>(ManuallyDrop<T>);
 
-impl<T> ExportOwner<T> {
+impl<T> RustOwner<T> {
     pub(super) fn new(value: T) -> Self {
         Self(ManuallyDrop::new(value))
     }
 }
 
-impl<T> Drop for ExportOwner<T> {
+impl<T> Drop for RustOwner<T> {
     fn drop(&mut self) {
         // SAFETY: any thread may ask these two at any time.
         let is_stranger = unsafe {

@@ -184,7 +184,7 @@ impl Producer {
             let reason = format!("the copy for {device} is {copy}");
             return Err(array.cannot("export", reason).into());
         }
-        if copy.is_read_only() || copy.memory.runs_backwards() {
+        if !copy.can_be_output() || copy.memory.runs_backwards() {
             let reason = "its copy is shared or has negative strides";
             return Err(array.cannot("export", reason).into());
         }

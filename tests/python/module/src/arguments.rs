@@ -25,7 +25,7 @@ pub fn describe(array: Array) -> Description {
         strides: array.strides().to_vec(),
         address: array.as_ptr().addr(),
         device: array.device().to_string(),
-        writable: !array.is_read_only(),
+        writable: array.can_be_output(),
     }
 }
 
