@@ -55,7 +55,7 @@ impl Error {
     }
 
     /// What stands before the cause in the message, which may be nothing.
-    #[cfg(feature = "pyo3")]
+    #[cfg(any(feature = "pyo3", feature = "tvm-ffi"))]
     pub(crate) fn preface(&self) -> &str {
         &self.0.context
     }

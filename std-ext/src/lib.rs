@@ -45,6 +45,8 @@ mod runtime;
 mod tensor;
 #[cfg(feature = "tvm-ffi")]
 pub mod tvm_ffi;
+#[cfg(any(feature = "loan", feature = "pyo3", feature = "tvm-ffi"))]
+mod unwind;
 
 #[cfg(feature = "candle-0_11")]
 pub use adapters::candle_0_11;

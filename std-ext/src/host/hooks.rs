@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use dlport::loan::Cache;
 
-use super::unwind::contain;
+use crate::unwind::contain;
 
 /// A hook that panics has failed, with the code `i32::MIN`, so every tensor is handed back as usual.
 pub(super) struct Hooks {

@@ -51,7 +51,6 @@ mod pool;
 mod region;
 mod shared;
 mod ticket;
-mod unwind;
 
 use std::{fmt, num::NonZeroU64, sync::Arc, time::Duration};
 

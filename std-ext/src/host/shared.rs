@@ -5,7 +5,8 @@ use std::{mem, num::NonZeroU64, ops::Deref, ops::Range, thread, time::Duration};
 
 use dlport::loan::{self, Lender, Owning};
 
-use super::{hooks::Hooks, loaned::Loaned, pool::Pool, unwind::contain};
+use super::{hooks::Hooks, loaned::Loaned, pool::Pool};
+use crate::unwind::contain;
 
 const UNPOISONED: &str = "nothing panics under the lock";
 const CALLS: usize = 32;
@@ -120,7 +121,7 @@ impl Shared {
             drop(state);
             for message in batch {
                 // After a panic the message counts as lost.
-                contain(|| send(&message));
+                let _ = contain(|| send(&message));
             }
             state = self.lock();
         }

@@ -3,7 +3,6 @@
 //! Each `unsafe extern` function here may be called only as `dlpack.h` specifies its slot.
 
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::panic::{self, AssertUnwindSafe};
 use std::ptr;
 
 use dlport::abi::{
@@ -15,7 +14,7 @@ use pyo3::{exceptions::PyRuntimeError, ffi, prelude::*};
 
 use super::request::Request;
 use super::{Array, Producer, Stream, array::Source, errors::refusal, table::NAME};
-use crate::{Error, MAX_RANK, Tensor};
+use crate::{Error, MAX_RANK, Tensor, unwind::contain};
 
 struct Table(DLPackExchangeAPI);
 
@@ -44,7 +43,7 @@ pub(super) fn capsule(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
 /// Gives C a status, with an exception set for an error or for a panic in a hook.
 fn status(work: impl FnOnce(Python<'_>) -> PyResult<()>) -> c_int {
     Python::attach(|py| {
-        panic::catch_unwind(AssertUnwindSafe(|| work(py)))
+        contain(|| work(py))
             .unwrap_or_else(|_| Err(PyRuntimeError::new_err("a DLPack export panicked")))
             .map_or_else(
                 |error| {

@@ -1,12 +1,11 @@
 //! Calls out of TVM-FFI, into Rust closures.
 
 use std::ffi::{c_int, c_void};
-use std::panic::{AssertUnwindSafe, Location, catch_unwind};
-use std::{mem, ptr};
+use std::{panic::Location, ptr};
 
 use super::sys::{self, TVMFFIAny};
 use super::{Function, Raised, Runtime, TensorRef, Value, any::Any, lent::Loan};
-use crate::{Error, runtime::c::list};
+use crate::{Error, runtime::c::list, unwind::contain};
 
 type Body = dyn Fn(&[Value]) -> Result<Value, Error> + Send + Sync;
 
@@ -95,7 +94,7 @@ unsafe extern "C" fn enter(
 
 fn to_raised(error: Error) -> Raised {
     match (error.downcast_ref::<Raised>(), error.kind()) {
-        (Some(raised), _) => raised.clone(),
+        (Some(raised), _) => raised.clone().prefaced(error.preface()),
         (None, Some(_)) => Raised::untraced("ValueError", error.to_string()),
         (None, None) => Raised::untraced("RuntimeError", error.to_string()),
     }
@@ -106,19 +105,4 @@ unsafe extern "C" fn delete(closure: *mut c_void) {
     let closure = unsafe { Box::from_raw(closure.cast::<Closure>()) };
     // A deleter has no way to fail, and the panic hook has already spoken.
     let _ = contain(|| drop(closure));
-}
-
-/// Stops a panic before it reaches C, and gives its message.
-fn contain<R>(run: impl FnOnce() -> R) -> Result<R, String> {
-    catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
-        let formatted = payload.downcast_ref().map(String::as_str);
-        let message = formatted.or_else(|| payload.downcast_ref().copied());
-        let message = message.unwrap_or("no message").to_owned();
-        // The payload's own `Drop` may panic, and so may that of any next one but a message.
-        match catch_unwind(AssertUnwindSafe(|| drop(payload))) {
-            Err(next) if !(next.is::<&str>() || next.is::<String>()) => mem::forget(next),
-            _ => {}
-        }
-        message
-    })
 }

@@ -31,6 +31,14 @@ impl Raised {
         Self::untraced(kind, message).through(Location::caller())
     }
 
+    /// Puts a context, which may be nothing, before the message.
+    pub(super) fn prefaced(mut self, context: &str) -> Self {
+        if !context.is_empty() {
+            self.message = format!("{context}: {}", self.message);
+        }
+        self
+    }
+
     pub(super) fn untraced(kind: impl Into<String>, message: impl Into<String>) -> Self {
         Self {
             kind: kind.into(),

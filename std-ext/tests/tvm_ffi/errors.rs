@@ -2,6 +2,7 @@
 
 use std::panic::panic_any;
 
+use dlport_std::Error;
 use dlport_std::tvm_ffi::{Function, Raised, Value};
 
 use crate::common::{Drops, Outcome, call, floats, peer, raised, runtime};
@@ -39,6 +40,12 @@ fn a_closures_error_arrives_whole() {
     assert_eq!(summary(&error), ("K\0", "é\0"));
     let frame = |line| format!("  File \"{}\", line {line}, in <rust>\n", file!());
     assert_eq!(error.backtrace(), frame(line - 2) + &frame(line - 1));
+}
+
+#[test]
+fn a_closures_error_keeps_its_context() {
+    let error = failure_of(|| Err(Error::from(Raised::new("KeyError", "gone")).context("bias")));
+    assert_eq!(summary(&error), ("KeyError", "bias: gone"));
 }
 
 #[test]
