@@ -51,12 +51,16 @@ impl Status {
         self.code == Error::from(kind).code()
     }
 
-    /// Any status but success as an error, for `?`.
+    /// The value of a success, or any other status as an error, for `?`.
     ///
     /// # Errors
     /// The code is not 0.
-    pub const fn into_result(self) -> Result<(), Self> {
-        if self.is_ok() { Ok(()) } else { Err(self) }
+    pub const fn into_result(self) -> Result<i64, Self> {
+        if self.is_ok() {
+            Ok(self.value)
+        } else {
+            Err(self)
+        }
     }
 
     /// The cause, if it is one that the loan layer sends. Each of those has at most one value.

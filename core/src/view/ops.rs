@@ -84,14 +84,14 @@ macro_rules! common_methods {
 
         impl<T: Element, const N: usize> $view<'_, T, N> {
             /// The address of element 0. That of an empty view may be NULL or misaligned.
-            pub fn as_ptr(&self) -> *$pointer T {
+            pub fn as_ptr(&self) -> *const T {
                 self.place().first().cast()
             }
         }
 
         impl<const N: usize> $view<'_, Raw, N> {
             /// The address of element 0, on a device that has addresses.
-            pub fn as_ptr(&self) -> *$pointer c_void {
+            pub fn as_ptr(&self) -> *const c_void {
                 self.place().first().cast()
             }
         }
@@ -100,3 +100,17 @@ macro_rules! common_methods {
 
 common_methods!(View, const, &);
 common_methods!(ViewMut, mut,);
+
+impl<T: Element, const N: usize> ViewMut<'_, T, N> {
+    /// As [`as_ptr`](Self::as_ptr), for writing.
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.as_ptr().cast_mut()
+    }
+}
+
+impl<const N: usize> ViewMut<'_, Raw, N> {
+    /// As [`as_ptr`](Self::as_ptr), for writing.
+    pub fn as_mut_ptr(&mut self) -> *mut c_void {
+        self.as_ptr().cast_mut()
+    }
+}

@@ -102,15 +102,7 @@ fn make_mut_copies_only_when_it_must() {
         (&[9, 2][..], 1)
     );
     let address = tensor.as_ptr();
-    assert_eq!(
-        tensor
-            .make_mut::<u8>()
-            .unwrap()
-            .as_ptr()
-            .cast_const()
-            .cast(),
-        address
-    );
+    assert_eq!(tensor.make_mut::<u8>().unwrap().as_ptr().cast(), address);
 }
 
 #[test]

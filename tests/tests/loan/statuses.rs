@@ -13,7 +13,7 @@ fn a_status_matches_a_kind_whatever_its_values() {
     assert!(status.is(mismatch(DType::U8)));
     assert!(!status.is(ErrorKind::CallLost) && !Status::OK.is(ErrorKind::CallLost));
     assert_eq!(status.into_result(), Err(status));
-    assert_eq!(Status::new(0, 5).into_result(), Ok(()));
+    assert_eq!(Status::new(0, 5).into_result(), Ok(5));
 }
 
 #[test]

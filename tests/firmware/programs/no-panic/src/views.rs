@@ -66,7 +66,7 @@ fn typed<T: Element>() {
         View::<T>::new(any(), any());
         View::<T>::from_slice(any(), any());
         any::<RawView<'_>>().typed::<T>();
-        (shared.as_ptr(), unique.as_ptr());
+        (shared.as_ptr(), unique.as_ptr(), unique.as_mut_ptr());
         shared.get(any());
         shared.as_slice();
         (shared.iter().len(), shared.iter().clone(), shared.into_iter());
@@ -91,7 +91,7 @@ fn raw() {
     let (shared, unique): (&RawView<'_>, &mut RawViewMut<'_>) = any();
     calls! {
         RawView::from_bytes(any(), any());
-        (shared.as_ptr(), unique.as_ptr());
+        (shared.as_ptr(), unique.as_ptr(), unique.as_mut_ptr());
         shared.as_bytes();
         shared.get_bytes(any());
         shared.get_bits(any(), any());
