@@ -4,9 +4,10 @@ use std::{
     env,
     fs::{self, File},
     path::{Path, PathBuf},
+    process::ExitStatus,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 /// The wheel that ships `dlpack.h` 1.4 and the TVM-FFI runtime.
@@ -70,17 +71,30 @@ pub fn cached(
     Ok(folder)
 }
 
+/// How a command ended, and all that it printed.
+pub fn outcome(command: Cmd<'_>) -> Result<(ExitStatus, String)> {
+    let output = command.quiet().ignore_status().output()?;
+    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    Ok((output.status, log))
+}
+
+fn log_of_success(command: Cmd<'_>) -> Result<String> {
+    let line = command.to_string();
+    let (status, log) = outcome(command)?;
+    ensure!(status.success(), "`{line}` failed ({status}):\n{log}");
+    Ok(log)
+}
+
 /// Runs a command, and shows its output only if it fails.
 pub fn quietly(command: Cmd<'_>) -> Result<()> {
-    let line = command.to_string();
-    let output = command.quiet().ignore_status().output()?;
-    anyhow::ensure!(
-        output.status.success(),
-        "`{line}` failed ({}):\n{}{}",
-        output.status,
-        String::from_utf8_lossy(&output.stdout),
-        String::from_utf8_lossy(&output.stderr),
-    );
+    log_of_success(command).map(drop)
+}
+
+/// As [`quietly`], for Rust tests. It fails if none ran, as happens with a wrong feature or filter.
+pub fn tests_pass(command: Cmd<'_>) -> Result<()> {
+    let log = log_of_success(command)?;
+    let ran = |line: &str| line.starts_with("test result: ok.") && !line.contains(". 0 passed");
+    ensure!(log.lines().any(ran), "no test ran");
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The `adapters` suite: the tests that need ndarray, image, safetensors and candle.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use dlport_tests::{report::Report, tools};
 use xshell::{Shell, cmd};
 
@@ -35,17 +35,10 @@ fn all_features() -> String {
 
 fn test(selection: &[&str]) -> Result<()> {
     let (sh, features) = (shell()?, all_features());
-    let command = cmd!(
+    tools::tests_pass(cmd!(
         sh,
         "cargo test --quiet --locked -p dlport-std --features {features} {selection...}"
-    );
-    let output = command.ignore_status().output()?;
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    ensure!(output.status.success(), "{log}");
-    // A file behind the wrong feature would pass with no tests.
-    let ran = |line: &str| line.starts_with("test result: ok.") && !line.contains(". 0 passed");
-    log.lines().find(|line| ran(line)).context("no test ran")?;
-    Ok(())
+    ))
 }
 
 fn packages(features: &str) -> Result<Vec<String>> {

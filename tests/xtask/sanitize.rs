@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{collections::BTreeMap, env::consts::ARCH};
 
 use anyhow::{Context, Result, ensure};
-use dlport_tests::{report::Report, tools};
+use dlport_tests::report::Report;
+use dlport_tests::tools::{self, outcome, tests_pass};
 use xshell::{Cmd, Shell, cmd};
 
 /// Candle is left out for its 150 dependencies.
@@ -67,7 +68,7 @@ pub fn run(report: &mut Report) {
         sanitizer.check(report);
     }
     report.check("loom: the models", || {
-        passes(loom(&tools::shell()?, "test")?.args(["--test", "models"]))
+        tests_pass(loom(&tools::shell()?, "test")?.args(["--test", "models"]))
     });
     report.check("loom: clippy", || {
         let sh = tools::shell()?;
@@ -86,8 +87,11 @@ impl Sanitizer {
         for (fault, words) in self.canaries {
             report.check(&format!("{name}: a deliberate {fault} is reported"), || {
                 let (sh, program) = (shell()?, canaries.as_ref().context("it was not built")?);
-                let (passed, log) = outcome(cmd!(sh, "{program} --ignored --exact {fault}"))?;
-                ensure!(!passed && log.contains(words), "it was not:\n{log}");
+                let (status, log) = outcome(cmd!(sh, "{program} --ignored --exact {fault}"))?;
+                ensure!(
+                    !status.success() && log.contains(words),
+                    "it was not:\n{log}"
+                );
                 Ok(())
             });
         }
@@ -131,11 +135,11 @@ impl Sanitizer {
 fn run_tests(name: &str, program: &Path) -> Result<()> {
     let (sh, mut skipped) = (shell()?, COMPILE_FAIL.to_vec());
     for (_, test) in MEANT_TO_LEAK.into_iter().filter(|(of, _)| *of == name) {
-        passes(cmd!(sh, "{program} --exact {test}").env("LSAN_OPTIONS", "detect_leaks=0"))?;
+        tests_pass(cmd!(sh, "{program} --exact {test}").env("LSAN_OPTIONS", "detect_leaks=0"))?;
         skipped.push(test);
     }
     let skips = skipped.iter().map(|test| format!("--skip={test}"));
-    passes(cmd!(sh, "{program} {skips...}"))
+    tests_pass(cmd!(sh, "{program} {skips...}"))
 }
 
 /// A shell for sanitized programs. Its options replace any that the caller has set.
@@ -159,19 +163,4 @@ fn loom<'a>(sh: &'a Shell, verb: &str) -> Result<Cmd<'a>> {
         sh,
         "cargo {verb} --locked --manifest-path tests/loom/Cargo.toml --target-dir {target}"
     ))
-}
-
-/// Whether the command succeeded, and all that it printed.
-fn outcome(command: Cmd<'_>) -> Result<(bool, String)> {
-    let output = command.ignore_status().output()?;
-    let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    Ok((output.status.success(), log))
-}
-
-/// Runs a test program, which must succeed and have tests.
-fn passes(tests: Cmd<'_>) -> Result<()> {
-    let (passed, log) = outcome(tests)?;
-    ensure!(passed, "{log}");
-    ensure!(!log.contains("ok. 0 passed"), "no test ran");
-    Ok(())
 }

@@ -39,7 +39,7 @@ pub fn run(report: &mut Report) {
             sh,
             "cargo test --locked -p dlport-tests --test kernels -- --ignored"
         );
-        tools::quietly(test)
+        tools::tests_pass(test)
     });
     for (board, flags) in [(Board::AArch64, &[][..]), (Board::Hexagon, &HVX)] {
         report.check(&format!("clippy on the vector kernels for {board}"), || {

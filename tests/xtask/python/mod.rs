@@ -75,7 +75,7 @@ fn clippy() -> Result<()> {
 fn examples() -> Result<()> {
     let sh = build::shell()?;
     sh.change_dir(tools::root());
-    quietly(cmd!(
+    tools::tests_pass(cmd!(
         sh,
         "cargo test --locked -p dlport-std --features pyo3 --doc python"
     ))

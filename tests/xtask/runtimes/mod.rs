@@ -33,7 +33,7 @@ pub fn run(report: &mut Report) {
                     tools::tvm_ffi()?.join("lib/libtvm_ffi.so"),
                 )
                 .env("DLPORT_TVM_MODULES", tools::scratch("tvm-ffi")?);
-            tools::quietly(test)
+            tools::tests_pass(test)
         });
     }
 }
@@ -55,7 +55,7 @@ impl Bridge {
             let sh = tools::shell()?;
             let test = cargo(&sh, "test").args(["--test", name]);
             let spy = format!("{}_SPY", self.variable());
-            tools::quietly(
+            tools::tests_pass(
                 test.env(self.variable(), library)
                     .env(spy, self.build_spy(&sh)?),
             )
@@ -106,7 +106,7 @@ fn check_doctests(report: &mut Report, module: &str) {
                 listed.contains("::Manual"),
                 "the page is not among {listed}"
             );
-            tools::quietly(cargo(&sh, "test").args(["--doc", module]))
+            tools::tests_pass(cargo(&sh, "test").args(["--doc", module]))
         },
     );
 }

@@ -85,7 +85,7 @@ fn test_bridge(modules: &Path) -> Result<()> {
         sh,
         "cargo test -p dlport-std --features tvm-ffi,onednn,pjrt --test tvm_ffi"
     );
-    quietly(
+    tools::tests_pass(
         test.env("DLPORT_TVM_FFI", library()?)
             .env("DLPORT_TVM_MODULES", modules),
     )
