@@ -40,6 +40,12 @@ use super::{DType, DTypeCode};
 ///
 /// let _ = dlport::View::from_slice(&[Nothing], &[1]);
 /// ```
+///
+/// So does an array of more lanes than a dtype can have:
+///
+/// ```compile_fail,E0080
+/// let _ = <[u8; 65537] as dlport::Element>::DTYPE;
+/// ```
 pub unsafe trait Element: Copy + Send + Sync + 'static {
     /// The dtype of this type.
     const DTYPE: DType;

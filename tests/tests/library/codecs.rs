@@ -160,7 +160,7 @@ fn every_device_survives_its_code_and_its_name() {
             continue;
         }
         let device = Device::try_from(raw).unwrap();
-        assert_eq!(DLDevice::from(device), raw);
+        assert_eq!((DLDevice::from(device), device.id()), (raw, 3));
         assert_eq!(device.to_string().parse(), Ok(device));
         assert_eq!(
             device.is_host_readable(),

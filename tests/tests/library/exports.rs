@@ -118,6 +118,24 @@ fn an_empty_export_has_null_data() {
 }
 
 #[test]
+fn a_count_that_overflows_is_refused_unless_an_extent_is_zero() {
+    const VAST: usize = isize::MAX as usize;
+    let export = |shape| Versioned::export_buffer(Vec::<u8>::new(), shape);
+    assert_refused!(export(&[1, VAST, VAST]), CountOverflow { axis: 1, .. });
+    let empty = Imported::try_from(export(&[0, VAST, VAST]).unwrap()).unwrap();
+    assert_eq!(empty.shape(), [0, VAST, VAST]);
+}
+
+#[test]
+fn a_shared_owner_goes_through_the_legacy_abi_only_when_told_to() {
+    let shared = || Custom([7u8], |bytes| Ok(View::from_slice(bytes, &[1])?.into()));
+    assert_refused!(Legacy::export(shared()), LegacyReadOnly);
+    let tensor = Imported::try_from(Legacy::export(IgnoreReadOnly(shared())).unwrap()).unwrap();
+    assert_eq!(tensor.as_slice::<u8>(), Ok(&[7][..]));
+    assert_eq!(tensor.version(), None);
+}
+
+#[test]
 fn a_refusal_hands_the_buffer_back() {
     let counted = allocations(|| {
         let refused = Versioned::export_buffer(vec![1, 2, 3], &[2, 2]).unwrap_err();

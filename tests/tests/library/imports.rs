@@ -2,7 +2,7 @@
 
 use std::{ffi::c_void, ptr, slice};
 
-use dlport::abi::{DLManagedTensor, DLTensor};
+use dlport::abi::{DLManagedTensor, DLPackVersion, DLTensor};
 use dlport::{ErrorKind, Expect, Flags, Imported, Owner, RawView, Versioned, capped};
 use dlport_tests::producer::{Descriptor, Produced};
 
@@ -263,12 +263,13 @@ fn an_import_says_what_it_allows_and_its_parts_remember() {
     assert_eq!(tensor.strides(), [3, 1]);
     assert_eq!(tensor.check(&Expect::new().exact_shape(&[2, 3])), Ok(()));
     assert_refused!(tensor.check(&Expect::new().rank(1)), RankMismatch { .. });
-    assert!(!tensor.is_read_only());
+    assert!(!tensor.is_read_only() && !tensor.is_exclusive());
     assert_refused!(tensor.as_mut_slice::<u8>(), NotExclusive);
     assert!(!own().unwrap().into_parts().exclusive);
 
     // SAFETY: the vector was given away.
     unsafe { tensor.assume_exclusive() };
+    assert!(tensor.is_exclusive());
     tensor.as_mut_slice::<u8>().unwrap()[5] = 9;
     assert_eq!(tensor.as_slice::<u8>(), Ok(&[1, 1, 1, 1, 1, 9][..]));
     assert!(format!("{tensor:?}").ends_with("flags: Flags(0x0), exclusive: true, .. }"));
@@ -277,4 +278,13 @@ fn an_import_says_what_it_allows_and_its_parts_remember() {
 
     let constant = Versioned::export_buffer(&[1u8], &[1]).unwrap();
     assert!(Imported::try_from(constant).unwrap().is_read_only());
+}
+
+#[test]
+fn an_import_and_its_owner_give_the_producers_version() {
+    let produced = produce(|descriptor| descriptor.version = Some((1, 9)));
+    let version = Some(DLPackVersion { major: 1, minor: 9 });
+    let tensor = import(&produced).unwrap();
+    assert_eq!(tensor.version(), version);
+    assert_eq!(tensor.into_parts().owner.version(), version);
 }

@@ -1,7 +1,8 @@
-//! `Display` and `Debug` of a tensor.
+//! `Display` and `Debug` of a tensor, and `Debug` of the core's handles.
 
+use dlport::{Offer, Slot, View};
 use dlport_std::{Layout, RawView, Tensor};
-use dlport_tests::producer::Descriptor;
+use dlport_tests::{forever, producer::Descriptor};
 
 fn printed(dtype: &str, len: usize, bytes: &[u8]) -> String {
     let layout = Layout::row_major(dtype.parse().unwrap(), &[len]).unwrap();
@@ -79,5 +80,27 @@ fn device_memory_is_not_read() {
     assert_eq!(
         format!("{tensor:?}"),
         "Tensor(uint8[1099511627776], strides [1], cuda:1)"
+    );
+}
+
+#[test]
+fn handles_print_their_description() {
+    static SAMPLES: [i16; 2] = [1, 2];
+    assert_eq!(
+        format!(
+            "{:?}",
+            Offer::from(View::from_slice(&SAMPLES, &[2]).unwrap())
+        ),
+        "Offer { device: cpu:0, layout: \
+         Layout { dtype: int16, shape: [2], strides: [1], byte_offset: 0 }, .. }"
+    );
+    let slot: &mut Slot<&[i16; 2]> = forever(Slot::new());
+    assert_eq!(format!("{slot:?}"), "Slot");
+    let mut exporter = slot.claim();
+    let managed = exporter.export_buffer(&SAMPLES, &[2]).unwrap();
+    assert_eq!(format!("{exporter:?}"), "Exporter { lent: true, .. }");
+    assert_eq!(
+        format!("{managed:?}"),
+        "Managed { version: Some(DLPackVersion { major: 1, minor: 4 }), .. }"
     );
 }

@@ -62,9 +62,9 @@ fn tensors_arrive_in_place_with_their_note_and_quantisation() {
     let returned = rig.home(ticket);
     assert_eq!(returned.status(), Status::new(0, 42));
     assert!(!returned.may_be_half_written());
-    let promised = returned.len();
+    assert_eq!((returned.len(), returned.size_hint()), (2, (2, Some(2))));
     let buffers: Vec<_> = returned.collect();
-    assert_eq!(buffers.len(), promised);
+    assert_eq!(buffers.len(), 2);
     assert_eq!(buffers[0].as_ptr(), address);
     let result = buffers[1].view::<i32>(&transposed).unwrap();
     assert_eq!(result.as_slice().unwrap(), [1, 4, 2, 5, 3, 6]);
@@ -349,6 +349,16 @@ fn the_lender_keeps_within_the_limits_of_both_ends() {
         kind(lender.call(&mut out, b"")),
         ErrorKind::TableFull { capacity: 2 }
     );
+}
+
+#[test]
+fn a_lender_with_fewer_slots_than_its_borrower_reports_its_own() {
+    let mut borrower = rig::borrower(1, rig::memory(), Coherent);
+    let mut lender: loan::Lender<Coherent, loan::Carved, 3, 5> = loan::Lender::new(LINK, epoch(1));
+    borrower.receive(&lender.poll().unwrap()).unwrap();
+    lender.receive(&borrower.poll().unwrap().unwrap()).unwrap();
+    let limits = lender.limits().unwrap();
+    assert_eq!((limits.calls(), limits.tensors()), (3, 4));
 }
 
 #[test]

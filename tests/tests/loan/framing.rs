@@ -77,3 +77,13 @@ fn a_frame_that_is_too_long_is_refused() {
     let too_long = ErrorKind::MessageTooLong { limit: 32 };
     assert_eq!(decode::<32>(&line), (vec![vec![2; 32]], vec![too_long]));
 }
+
+#[test]
+fn the_longest_frame_grows_by_a_byte_for_each_run_of_254() {
+    // Beside the message stand 4 bytes of CRC, two delimiters and the first code byte.
+    let lens = [0, 249, 250, 504, usize::MAX];
+    assert_eq!(
+        lens.map(frame::max_encoded_len),
+        [7, 256, 258, 513, usize::MAX]
+    );
+}

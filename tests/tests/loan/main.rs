@@ -13,7 +13,9 @@ mod golden;
 mod growth;
 mod managed;
 mod model;
+mod printing;
 mod quarantine;
+mod records;
 mod regions;
 mod reply_notes;
 mod restarts;
@@ -28,6 +30,7 @@ fn both_ends_send_the_golden_bytes() {
 }
 
 #[test]
+#[rustversion::attr(not(stable(1.95)), ignore = "the snapshots are Rust 1.95's")]
 fn the_types_enforce_ownership() {
     trybuild::TestCases::new().compile_fail("tests/loan/refused/*.rs");
 }
