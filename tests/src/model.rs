@@ -111,6 +111,16 @@ pub fn indices(shape: &[usize]) -> Vec<Vec<usize>> {
     })
 }
 
+/// Where strides put each element. In 128 bits, since strides that are a guess may reach anywhere.
+fn positions(shape: &[usize], strides: &[i64], first: i64) -> impl Iterator<Item = i128> {
+    indices(shape).into_iter().map(move |index| {
+        let steps = index.iter().zip(strides);
+        steps.fold(first.into(), |sum, (&i, &stride)| {
+            sum + i as i128 * i128::from(stride)
+        })
+    })
+}
+
 /// A shape, and where each element is, in elements and in row-major order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
@@ -121,17 +131,10 @@ pub struct Model {
 impl Model {
     /// The tensor that these strides describe, with element 0 at `first`.
     pub fn strided(shape: &[usize], strides: &[i64], first: i64) -> Self {
-        let position = |index: &Vec<usize>| {
-            first
-                + index
-                    .iter()
-                    .zip(strides)
-                    .map(|(&i, stride)| i as i64 * stride)
-                    .sum::<i64>()
-        };
+        let narrow = |position| i64::try_from(position).expect("a position fits i64");
         Self {
             shape: shape.to_vec(),
-            positions: indices(shape).iter().map(position).collect(),
+            positions: positions(shape, strides, first).map(narrow).collect(),
         }
     }
 
@@ -233,7 +236,7 @@ impl Model {
                     .map_or(0, |next| next - first)
             })
             .collect();
-        *self == Self::strided(&self.shape, &strides, first)
+        positions(&self.shape, &strides, first).eq(self.positions.iter().map(|&at| i128::from(at)))
     }
 
     /// Whether the elements follow one another with no gap.
