@@ -147,11 +147,12 @@ def test_an_owner_that_uses_python_may_be_left_for_the_interpreters_exit(where):
     assert (finished.returncode, finished.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("owner", ["tensor_calling", "hooks_calling"])
 @pytest.mark.parametrize("failing", ["len(make())", "[make(), 1 / 0]"])
-def test_an_owner_that_uses_python_may_be_dropped_while_an_exception_is_pending(failing):
+def test_an_owner_may_use_python_while_an_exception_is_pending(failing, owner):
     finished = run_python(f"""
         import dlport_check as rust
-        make = lambda: rust.tensor_calling(lambda: print("dropped"))
+        make = lambda: rust.{owner}(lambda: print("dropped"))
         try:
             {failing}
         except (TypeError, ZeroDivisionError):

@@ -33,7 +33,8 @@ def test_what_cannot_be_an_output():
     for reason, out in refused.items():
         with pytest.raises(BufferError, match=reason):
             rust.copy_into(ones, out)
-    assert not rust.describe(shared.share()).writable
+    for out in (shared.share(), refused["axis 0 has stride 0"]):
+        assert not rust.describe(out).writable
     assert shared.bytes() == sample("float32").tobytes()
 
 

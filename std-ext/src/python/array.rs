@@ -135,10 +135,10 @@ impl Array {
         self.memory.first
     }
 
-    /// Whether the producer allows its use as an output. It does not if the array is marked
-    /// read-only, is a copy, or came in a legacy capsule, which cannot say.
+    /// Whether it may be written once no other array's view overlaps it. It may not if it is marked
+    /// read-only, is a copy, came in a legacy capsule, or has a layout that cannot be written.
     pub fn can_be_output(&self) -> bool {
-        self.memory.access == Access::Writable
+        self.memory.access == Access::Writable && self.layout().check_writable().is_ok()
     }
 
     /// Checks the description, and reads no element.

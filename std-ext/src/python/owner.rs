@@ -44,8 +44,8 @@ fn if_python_can_run(delete: impl FnOnce()) {
     }
 }
 
-/// Owns a tensor from Rust. Python or a consumer drops it, and it may hold a `Py` or call
-/// `Python::attach`.
+/// Owns a tensor or hooks from Rust. Python or a consumer drops them, and they may hold a `Py` or
+/// call `Python::attach`.
 ///
 /// Only on a thread that Python knows can pyo3's count be wrong, so no other waits for the GIL.
 pub(super) struct RustOwner<T>(ManuallyDrop<T>);
@@ -53,6 +53,10 @@ pub(super) struct RustOwner<T>(ManuallyDrop<T>);
 impl<T> RustOwner<T> {
     pub(super) fn new(value: T) -> Self {
         Self(ManuallyDrop::new(value))
+    }
+
+    pub(super) fn get(&self) -> &T {
+        &self.0
     }
 }
 

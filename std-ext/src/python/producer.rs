@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use super::capsule::{Named, Watched};
 use super::hooks::{Hooks, NoHooks};
 use super::memory::{Access, Memory};
-use super::{Array, Stream, request::Request};
+use super::{Array, Stream, owner::RustOwner, request::Request};
 use crate::Tensor;
 
 /// The Python object that a returned [`Tensor`] or [`Array`] becomes. Any `from_dlpack` takes it,
@@ -17,6 +17,8 @@ use crate::Tensor;
 /// A tensor's last handle gives its memory to Python. Otherwise each consumer gets a copy, since
 /// PyTorch ignores the read-only flag, and so does each consumer of negative strides, on which
 /// PyTorch aborts. With `copy=False` those are a `BufferError`.
+///
+/// Dropping one may wait for the GIL, and leaks the tensor unless the interpreter is running.
 ///
 /// A class of your own gets the protocol by extending this one:
 ///
@@ -40,7 +42,7 @@ use crate::Tensor;
 pub struct Producer {
     /// Not an `Array`, whose claim would last for as long as Python keeps this object.
     memory: Arc<Memory>,
-    hooks: Option<Box<dyn Hooks>>,
+    hooks: Option<RustOwner<Box<dyn Hooks>>>,
     allows_negative_strides: bool,
 }
 
@@ -81,7 +83,7 @@ impl Producer {
     /// every stream, and an array from Python is synchronised by the object that it came from.
     #[must_use]
     pub fn with_hooks(mut self, hooks: impl Hooks) -> Self {
-        self.hooks = Some(Box::new(hooks));
+        self.hooks = Some(RustOwner::new(Box::new(hooks)));
         self
     }
 
@@ -102,7 +104,7 @@ impl Producer {
     }
 
     fn hooks(&self) -> &dyn Hooks {
-        self.hooks.as_deref().unwrap_or(&NoHooks)
+        self.hooks.as_ref().map_or(&NoHooks, |hooks| &**hooks.get())
     }
 
     /// Why the consumer cannot have the memory itself, if it cannot.

@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
 use std::{ffi::c_int, sync::Mutex, thread};
 
-use dlport_std::{Error, Flags, Tensor, Versioned, View, python::Array};
+use dlport_std::python::{Array, Hooks, Producer, Stream};
+use dlport_std::{Error, Flags, Tensor, Versioned, View};
 use pyo3::{PyTraverseError, PyVisit, ffi, prelude::*};
 
 static LIVE: AtomicIsize = AtomicIsize::new(0);
@@ -67,6 +68,19 @@ impl Drop for Attaches {
     fn drop(&mut self) {
         Python::attach(|py| self.0.call0(py).map(drop)).expect("the callback succeeds");
     }
+}
+
+impl Hooks for Attaches {
+    fn synchronize(&self, _: Python<'_>, _: &Array, _: Stream) -> PyResult<()> {
+        Ok(())
+    }
+}
+
+/// A producer whose hooks call `on_drop`.
+#[pyfunction]
+pub fn hooks_calling(on_drop: Py<PyAny>) -> Result<Producer, Error> {
+    let tensor = Tensor::from_vec(vec![0u8], &[1])?;
+    Ok(Producer::from(tensor).with_hooks(Attaches(on_drop)))
 }
 
 /// An empty tensor of Rust's, whose owner calls `on_drop`.
