@@ -109,6 +109,13 @@ impl<E: Into<Self>> From<Result<(), E>> for Status {
     }
 }
 
+/// A success carries its value, so this undoes [`Status::into_result`].
+impl<E: Into<Self>> From<Result<i64, E>> for Status {
+    fn from(result: Result<i64, E>) -> Self {
+        result.map_or_else(Into::into, |value| Self::new(0, value))
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(cause) = self.cause() {

@@ -19,7 +19,7 @@ macro_rules! operation {
 }
 
 macro_rules! common_methods {
-    ($view:ident, $pointer:tt, $($by_ref:tt)?) => {
+    ($view:ident, $($by_ref:tt)?) => {
         impl<'a, T, const N: usize> $view<'a, T, N> {
             /// The dtype, shape and strides.
             #[inline]
@@ -48,7 +48,7 @@ macro_rules! common_methods {
             }
 
             /// The pointer or device handle that the layout's offsets count from.
-            pub const fn base_ptr(&self) -> *$pointer c_void {
+            pub const fn base_ptr(&self) -> *const c_void {
                 self.place().data.cast()
             }
 
@@ -98,8 +98,15 @@ macro_rules! common_methods {
     };
 }
 
-common_methods!(View, const, &);
-common_methods!(ViewMut, mut,);
+common_methods!(View, &);
+common_methods!(ViewMut,);
+
+impl<T, const N: usize> ViewMut<'_, T, N> {
+    /// As [`base_ptr`](Self::base_ptr), for writing.
+    pub const fn base_mut_ptr(&mut self) -> *mut c_void {
+        self.base_ptr().cast_mut()
+    }
+}
 
 impl<T: Element, const N: usize> ViewMut<'_, T, N> {
     /// As [`as_ptr`](Self::as_ptr), for writing.

@@ -19,8 +19,9 @@ struct Closure {
 impl Function {
     /// Makes a function of a closure, to pass as a value or to [`register`](Runtime::register).
     ///
-    /// A [`Raised`] that it returns keeps its kind, message and backtrace. A failed check of the
-    /// core becomes a `ValueError`, and any other error or a panic a `RuntimeError`.
+    /// A [`Raised`] that it returns keeps its kind and backtrace, and its message follows any
+    /// [context](Error::context). A failed check of the core becomes a `ValueError`, and any other
+    /// error or a panic a `RuntimeError`.
     ///
     /// # Errors
     /// If the runtime runs out of memory.

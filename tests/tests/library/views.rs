@@ -97,6 +97,7 @@ fn a_mutable_view_reads_and_writes_without_being_consumed() {
     assert_eq!(view.as_slice(), Ok(&[1, 7, 3, 4][..]));
     let mut flipped = view.flip(0).unwrap();
     assert_eq!(flipped.as_ptr(), address.wrapping_add(2));
+    assert_eq!(flipped.base_mut_ptr().cast_const().cast(), address);
     assert_eq!(flipped.as_mut_ptr().cast_const(), address.wrapping_add(2));
     assert_eq!(flipped.view().untyped().as_ptr(), flipped.as_ptr().cast());
     assert!(flipped.iter().eq(&[3, 4, 1, 7]) && flipped.iter().eq(&flipped));

@@ -14,6 +14,9 @@ fn a_status_matches_a_kind_whatever_its_values() {
     assert!(!status.is(ErrorKind::CallLost) && !Status::OK.is(ErrorKind::CallLost));
     assert_eq!(status.into_result(), Err(status));
     assert_eq!(Status::new(0, 5).into_result(), Ok(5));
+    for status in [status, Status::new(0, 5)] {
+        assert_eq!(Status::from(status.into_result()), status);
+    }
 }
 
 #[test]

@@ -65,16 +65,15 @@ pub fn to_array_view<'a, T: Element, D: Dimension, const N: usize>(
 /// # Errors
 /// As for [`to_array_view`].
 pub fn to_array_view_mut<'a, T: Element, D: Dimension, const N: usize>(
-    view: capped::ViewMut<'a, T, N>,
+    mut view: capped::ViewMut<'a, T, N>,
 ) -> Result<ArrayViewMut<'a, T, D>, Refused<capped::ViewMut<'a, T, N>>> {
-    let layout = view.layout();
+    let (data, layout) = (view.base_mut_ptr().cast(), view.layout());
     let shape = match ascending(layout) {
         Ok(shape) => shape,
         Err(error) => return Err(Refused::new(error, view)),
     };
     // SAFETY: as in `to_array_view`. The view is given up, and its elements do not overlap.
-    let array =
-        unsafe { ArrayViewMut::from_shape_ptr(shape, lowest(view.base_ptr().cast(), layout)) };
+    let array = unsafe { ArrayViewMut::from_shape_ptr(shape, lowest(data, layout)) };
     Ok(directed(array, layout.strides()))
 }
 

@@ -49,7 +49,7 @@ fn values() {
     calls! {
         (Status::new(any(), any()), status.code(), status.value(), status.is_ok());
         (Status::from(any::<Error>()), Status::from(any::<ErrorKind>()));
-        (status.is(any()), status.into_result());
+        (status.is(any()), Status::from(status.into_result()));
         (Quantisation::new(any(), any()), Quantisation::from_bits(any(), any()));
         (quantisation.scale(), quantisation.scale_bits(), quantisation.zero_point());
         (limits.calls(), limits.tensors(), limits.rank(), limits.message_len());

@@ -52,6 +52,7 @@ fn of_any_type<T>() {
         shared.with_dl_tensor(any::<fn(&DLTensor)>());
         unique.view();
         unique.reborrow();
+        unique.base_mut_ptr();
         unique.with_dl_tensor(any::<fn(&mut DLTensor)>());
         unique.copy_from(shared);
         unique.copy_from_plain(shared);
