@@ -1,7 +1,7 @@
 //! Raw code, checked value and name.
 
 use dlport::abi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType};
-use dlport::{DType, DTypeCode, Device, DeviceType, Element};
+use dlport::{DType, DTypeCode, Device, DeviceType, Element, Flags};
 
 use crate::assert_refused;
 
@@ -174,4 +174,14 @@ fn every_device_survives_its_code_and_its_name() {
         format!("{:>7}|{:<6}|", Device::CPU, DType::I8),
         "  cpu:0|int8  |"
     );
+}
+
+#[test]
+fn flags_have_the_bits_of_the_header() {
+    let flags = [
+        Flags::READ_ONLY,
+        Flags::IS_COPIED,
+        Flags::IS_SUBBYTE_TYPE_PADDED,
+    ];
+    assert_eq!(flags.map(|flag| flag.bits()), [1, 2, 4]);
 }
