@@ -162,6 +162,23 @@ def test_an_owner_may_use_python_while_an_exception_is_pending(failing, owner):
 
 
 @pytest.mark.parametrize(
+    "failing",
+    ["[rust.hooks_calling(fail), 1 / 0]", "rust.drop_hooks_detached(fail) or 1 / 0"],
+)
+def test_hooks_that_panic_when_dropped_leave_the_interpreter_as_it_was(failing):
+    finished = run_python(f"""
+        import dlport_check as rust
+        fail = lambda: int("no number")
+        try:
+            {failing}
+        except ZeroDivisionError:
+            print("caught")
+    """)
+    assert (finished.returncode, finished.stdout) == (0, "caught\n"), finished.stderr
+    assert "panicked" in finished.stderr
+
+
+@pytest.mark.parametrize(
     "dropping",
     ["rust.drop_at_exit(ours)", "gc.get_referents(rust.DropsWhenTraversed(ours))"],
 )

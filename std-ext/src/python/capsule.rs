@@ -113,6 +113,7 @@ unsafe extern "C" fn destroy(capsule: *mut ffi::PyObject) {
 unsafe fn delete_if_fresh<A: Named>(capsule: *mut ffi::PyObject) {
     let name = A::FRESH.as_ptr();
     // SAFETY: our capsule owns its tensor while it has its first name, unless the deleter has run.
+    // A deleter is `extern "C"`, so it cannot unwind.
     unsafe {
         if ffi::PyCapsule_IsValid(capsule, name) != 0 && !was_deleted(capsule) {
             let tensor = ffi::PyCapsule_GetPointer(capsule, name).cast::<A>();

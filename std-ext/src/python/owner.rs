@@ -5,10 +5,12 @@ use std::{mem::ManuallyDrop, ptr};
 use dlport::Owner;
 use pyo3::{ffi, prelude::*};
 
+use crate::unwind::contain;
+
 /// Runs a deleter, which may call into Python, with the pending exception set aside.
 ///
 /// # Safety
-/// The thread must be attached.
+/// The thread must be attached. `delete` must not unwind: Python crashes if the exception is lost.
 #[inline]
 #[allow(deprecated, reason = "the replacements need Python 3.12")]
 pub(super) unsafe fn keeping_exception(delete: impl FnOnce()) {
@@ -32,12 +34,13 @@ pub(super) unsafe fn keeping_exception(delete: impl FnOnce()) {
 #[inline]
 fn if_python_can_run(delete: impl FnOnce()) {
     // SAFETY: any thread may ask whether the interpreter is running, and attach to one that is. As
-    // for `Python::attach`, Python has no way to keep it running from the one call to the other.
+    // for `Python::attach`, Python has no way to keep it running from the one call to the other. A
+    // panic stops here, so the exception is restored and the GIL released.
     unsafe {
         if ffi::Py_IsInitialized() != 0 {
             let state = ffi::PyGILState_Ensure();
             keeping_exception(|| {
-                Python::try_attach(|_| delete());
+                Python::try_attach(|_| contain(delete));
             });
             ffi::PyGILState_Release(state);
         }

@@ -18,7 +18,7 @@ use crate::Tensor;
 /// PyTorch ignores the read-only flag, and so does each consumer of negative strides, on which
 /// PyTorch aborts. With `copy=False` those are a `BufferError`.
 ///
-/// Dropping one may wait for the GIL, and leaks the tensor unless the interpreter is running.
+/// Dropping one may wait for the GIL. Unless the interpreter is running, its tensor and hooks leak.
 ///
 /// A class of your own gets the protocol by extending this one:
 ///

@@ -110,7 +110,7 @@ impl<'t, 'm, const N: usize> Call<'t, 'm, N> {
         self.responder.set_reply_note(note)
     }
 
-    /// Ends the call with a [`Status`], an [`Error`], or a `Result` that has `()` or a value for
+    /// Ends the call with a [`Status`], an [`Error`], or a `Result` that has `()` or an `i64` for
     /// success and either of those for failure.
     pub fn reply(self, status: impl Into<Status>) {
         self.responder.reply(status);

@@ -24,8 +24,8 @@ mod dlport_check {
     use crate::devices::{forward_with_hooks, import_on, with_hooks};
     #[pymodule_export]
     use crate::lifetimes::{
-        DropsWhenTraversed, careless_capsule, drop_at_exit, drop_on_a_thread, hooks_calling,
-        live_owners, tensor_calling,
+        DropsWhenTraversed, careless_capsule, drop_at_exit, drop_hooks_detached, drop_on_a_thread,
+        hooks_calling, live_owners, tensor_calling,
     };
     #[pymodule_export]
     use crate::results::{Image, Owned};

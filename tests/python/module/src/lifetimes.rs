@@ -83,6 +83,14 @@ pub fn hooks_calling(on_drop: Py<PyAny>) -> Result<Producer, Error> {
     Ok(Producer::from(tensor).with_hooks(Attaches(on_drop)))
 }
 
+/// Drops such a producer with the GIL released.
+#[pyfunction]
+pub fn drop_hooks_detached(py: Python<'_>, on_drop: Py<PyAny>) -> Result<(), Error> {
+    let producer = hooks_calling(on_drop)?;
+    py.detach(|| drop(producer));
+    Ok(())
+}
+
 /// An empty tensor of Rust's, whose owner calls `on_drop`.
 #[pyfunction]
 pub fn tensor_calling(on_drop: Py<PyAny>) -> Result<Tensor, Error> {
