@@ -33,7 +33,7 @@ use crate::{Error, MAX_RANK, Tensor, TensorLayout, TensorView};
 /// }
 /// ```
 //
-// Two words, because pyo3 moves an argument many times.
+// Only pointers, because pyo3 moves an argument many times.
 pub struct Array {
     pub(super) claim: Claim,
     pub(super) memory: Arc<Memory>,

@@ -73,7 +73,6 @@ impl Memory {
     /// # Safety
     /// The invariant must hold, and `access` must be true.
     #[inline]
-    #[allow(clippy::arc_with_non_send_sync, reason = "it is both, once unsized")]
     pub(super) unsafe fn new<const N: usize>(
         base_ptr: *mut c_void,
         device: Device,
@@ -81,7 +80,10 @@ impl Memory {
         access: Access,
         keeper: Keeper,
     ) -> Arc<Self> {
-        Arc::new(Memory {
+        // Allocating first spares a copy from the stack, which stalls on the stores just before it.
+        let mut memory = Arc::<Memory<capped::Layout<N>>>::new_uninit();
+        let room = Arc::get_mut(&mut memory).expect("it is new");
+        room.write(Memory {
             base_ptr,
             first: base_ptr.wrapping_byte_offset(layout.byte_offset()),
             device,
@@ -95,7 +97,9 @@ impl Memory {
             footprint: Footprint::new(base_ptr.addr(), device, layout),
             keeper,
             layout: layout.clone(),
-        })
+        });
+        // SAFETY: it has just been written.
+        unsafe { memory.assume_init() }
     }
 
     /// A read-only tensor over the memory, which also keeps `extra`.

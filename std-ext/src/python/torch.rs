@@ -103,12 +103,7 @@ impl Torch {
     /// Refuses a lazy negation, which every export of PyTorch's would silently lose.
     #[inline]
     fn check_sign(&self, tensor: &Bound<'_, PyAny>) -> PyResult<()> {
-        if self
-            .is_neg
-            .bind(tensor.py())
-            .call1((tensor,))?
-            .is_truthy()?
-        {
+        if is_set(self.is_neg.bind(tensor.py()).call1((tensor,))?) {
             return Err(refusal(
                 "cannot import a tensor with the negative bit set: use tensor.resolve_neg()",
             ));
